@@ -85,7 +85,7 @@ def test_a_transcript_renders_every_part_in_order():
         (1, "output", "assistant", "a1"),
         (2, "detail", "system", "Be terse."),
         (2, "input", "user", "q2"),
-        (2, "detail", "tool find", 'arguments: {"q": "é"}\nresult: null'),
+        (2, "detail", "tool find", 'arguments: {\n  "q": "é"\n}\nresult: null'),
         (2, "detail", "tool ring", "no result was recorded"),
         (2, "detail", "tool pay", "error: declined"),
         (2, "output", "assistant", "a2"),

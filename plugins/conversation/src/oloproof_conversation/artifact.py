@@ -1,14 +1,33 @@
 """The artifact kind `conversation/v1`."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from oloproof import CaseContext
-from oloproof.plugin import ArtifactKind, Block, as_text
+from oloproof.plugin import ArtifactKind, Block
 
 CONVERSATION = "conversation/v1"
+
+# Labels and judges' prompts do not depend on these keys, so those made without them still hold.
+_DETAIL_KEYS = ("order", "passages")
+
+
+def released_turn(turn: Mapping[str, Any]) -> dict[str, Any]:
+    """A turn as labels and judges know it: without its `order` and `passages`."""
+    return {key: value for key, value in turn.items() if key not in _DETAIL_KEYS}
+
+
+def _indented(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
 
 
 class _Part(BaseModel):
@@ -16,6 +35,8 @@ class _Part(BaseModel):
 
 
 class ToolCall(_Part):
+    """One use of a tool, with its result or its error."""
+
     name: str
     arguments: Any = None
     result: Any = None
@@ -23,9 +44,12 @@ class ToolCall(_Part):
     error: str | None = None
 
     def render(self, turn: int) -> Block:
-        lines = [] if self.arguments is None else [f"arguments: {as_text(self.arguments)}"]
+        """The call as a block of the turn with this number."""
+        lines = []
+        if self.arguments is not None:
+            lines.append(f"arguments: {_indented(self.arguments)}")
         if "result" in self.model_fields_set:
-            lines.append(f"result: {as_text(self.result)}")
+            lines.append(f"result: {_indented(self.result)}")
         elif self.error is None:
             lines.append("no result was recorded")
         if self.error is not None:
@@ -33,25 +57,87 @@ class ToolCall(_Part):
         return Block(f"tool {self.name}", "\n".join(lines), "detail", turn)
 
 
+class Passage(_Part):
+    """A text that was retrieved for a turn."""
+
+    id: str
+    text: str | None = None
+    title: str | None = None
+
+    def render(self, turn: int) -> Block:
+        """The passage as a block of the turn with this number."""
+        lines = [line for line in (self.title, self.text) if line]
+        text = "\n".join(lines) or "no text was recorded"
+        return Block(f"passage {self.id}", text, "detail", turn)
+
+
+class Step(_Part):
+    """One item of a turn's `order`: a text of the assistant's, or a tool call."""
+
+    text: str | None = None
+    call: StrictInt | None = None
+    """A position in the turn's `tool_calls`, from 0."""
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.text is None) == (self.call is None):
+            raise ValueError('a step has either "text" or "call"')
+        return self
+
+
 class Turn(_Part):
+    """A message from the user, and all that the assistant did and said in reply."""
+
     index: StrictInt
     system: str | None = None
     """A system message met at this point of the conversation."""
     asked: str | None
     """Null when the assistant speaks unasked, as in a greeting."""
+    passages: tuple[Passage, ...] | None = None
+    """What was retrieved, best first. Null when retrieval was not recorded."""
     tool_calls: tuple[ToolCall, ...] | None = None
     answer: str | None
     """Null when the turn got no reply."""
+    order: tuple[Step, ...] | None = None
+    """The texts and calls as they happened. Without it, all calls came before the answer."""
     error: str | None = None
 
+    def steps(self) -> list[str | ToolCall]:
+        """The assistant's texts and tool calls, in the order in which they happened."""
+        calls = self.tool_calls or ()
+        steps: list[str | ToolCall] = []
+        if self.order is not None and self._order_is_whole(self.order):
+            for step in self.order:
+                if step.text is not None:
+                    steps.append(step.text)
+                elif step.call is not None:
+                    steps.append(calls[step.call])
+            return steps
+        steps.extend(calls)
+        if self.answer is not None:
+            steps.append(self.answer)
+        return steps
+
+    def _order_is_whole(self, order: tuple[Step, ...]) -> bool:
+        # If the answer or the calls were edited, a reader must still see what is judged.
+        positions = [step.call for step in order if step.call is not None]
+        said = "".join(step.text or "" for step in order)
+        has_every_call = sorted(positions) == list(range(len(self.tool_calls or ())))
+        return has_every_call and _without_spaces(said) == _without_spaces(self.answer or "")
+
     def render(self) -> Iterator[Block]:
+        """The turn's blocks, in the order in which things happened."""
         if self.system is not None:
             yield Block("system", self.system, "detail", self.index)
         if self.asked is not None:
             yield Block("user", self.asked, "input", self.index)
-        yield from (call.render(self.index) for call in self.tool_calls or ())
-        if self.answer is not None:
-            yield Block("assistant", self.answer, "output", self.index)
+        for passage in self.passages or ():
+            yield passage.render(self.index)
+        for step in self.steps():
+            if isinstance(step, ToolCall):
+                yield step.render(self.index)
+            else:
+                yield Block("assistant", step, "output", self.index)
         if self.error is not None:
             yield Block("error", self.error, "error", self.index)
         elif self.answer is None and self.asked is not None:
@@ -86,7 +172,22 @@ class Conversation(ArtifactKind):
 
     @classmethod
     def of(cls, case: CaseContext) -> Self:
+        """The conversation that a case recorded."""
         return cls.model_validate(case.artifacts[CONVERSATION])
+
+    @classmethod
+    def as_labelled(cls, payload: Any) -> Any:
+        """What a label is tied to: the conversation without its turns' order and passages."""
+        turns = [released_turn(turn) for turn in payload["turns"]]
+        return {**payload, "turns": turns}
+
+    @classmethod
+    def as_judged(cls, payload: Any) -> Any:
+        """What a judge's template shows. A stop reason such as "goal_reached" would lead it."""
+        shown = cls.as_labelled(payload)
+        if not shown.get("truncated"):
+            shown.pop("stop_reason", None)
+        return shown
 
     @property
     def ending(self) -> str | None:
@@ -97,8 +198,13 @@ class Conversation(ArtifactKind):
         return f"{where}: {self.stop_reason}" if self.stop_reason else where
 
     def render(self) -> list[Block]:
-        blocks = [] if self.system is None else [Block("system", self.system, "detail")]
-        blocks += (block for turn in self.turns for block in turn.render())
+        """The system prompt, each turn, and how the conversation ended."""
+        blocks = []
+        if self.system is not None:
+            blocks.append(Block("system", self.system, "detail"))
+        for turn in self.turns:
+            blocks.extend(turn.render())
         if self.ending:
-            blocks.append(Block("truncated" if self.truncated else "stop reason", self.ending))
+            label = "truncated" if self.truncated else "stop reason"
+            blocks.append(Block(label, self.ending))
         return blocks

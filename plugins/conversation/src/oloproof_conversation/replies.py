@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 from oloproof import CaseError, ConfigError
 from oloproof_conversation.logs.messages import read_messages
+from oloproof_conversation.logs.passages import read_passages
 from oloproof_conversation.logs.transcript import Transcript
+from oloproof_conversation.logs.usage import read_usage
+from oloproof_conversation.logs.values import listed
 
 _FORMS = 'Return text, {"answer": ..., "tool_calls": ...} or OpenAI-style messages'
 
@@ -15,11 +18,26 @@ class Reply(NamedTuple):
     answer: str | None
     tool_calls: list[dict[str, Any]]
     stop_reason: str | None
+    order: list[dict[str, Any]] | None
+    passages: list[dict[str, str]] | None
+    usage: list[dict[str, Any] | None]
+
+    @property
+    def turn(self) -> dict[str, Any]:
+        """The keys that the reply gives to its turn of `conversation/v1`."""
+        turn: dict[str, Any] = {"answer": self.answer}
+        if self.tool_calls:
+            turn["tool_calls"] = self.tool_calls
+        if self.order is not None:
+            turn["order"] = self.order
+        if self.passages is not None:
+            turn["passages"] = self.passages
+        return turn
 
 
 def read_reply(reply: Any) -> Reply:
     if isinstance(reply, str):
-        return Reply(reply, [], None)
+        return Reply(reply, [], None, None, None, [])
     messages = [_message(item) for item in (reply if isinstance(reply, list) else [reply])]
     transcript = Transcript()
     try:
@@ -35,7 +53,10 @@ def read_reply(reply: Any) -> Reply:
     # Not "stop_reason", which some APIs put on every message.
     ended = messages[-1].get("end_conversation") if messages else None
     reason = "the assistant ended it" if ended is True else str(ended) if ended else None
-    return Reply(turn["answer"], calls, reason)
+    last = messages[-1] if messages else {}
+    passages = None if last.get("passages") is None else read_passages(last["passages"])
+    usage = [read_usage(each) for each in listed(last.get("usage"))]
+    return Reply(turn["answer"], calls, reason, turn.get("order"), passages, usage)
 
 
 def _message(item: Any) -> Mapping[str, Any]:
@@ -50,5 +71,5 @@ def _message(item: Any) -> Mapping[str, Any]:
             f"chat returned no answer, only the keys {list(item)!r:.100}. {_FORMS}; or, for an "
             "HTTP endpoint, give the path to one as its `answer`"
         )
-    kept = {key: item.get(key) for key in ("tool_calls", "end_conversation")}
+    kept = {key: item.get(key) for key in ("tool_calls", "end_conversation", "passages", "usage")}
     return {"role": "assistant", "content": item.get("answer", item.get("content")), **kept}

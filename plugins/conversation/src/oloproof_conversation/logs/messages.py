@@ -1,24 +1,12 @@
 """Messages in the dialects that chat APIs and their logs use, read into one flat form."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import as_text
+from oloproof_conversation.logs.model import Message, Role
 from oloproof_conversation.logs.values import from_cell, from_json
-
-Role = Literal["system", "user", "assistant", "call", "result", "failure"]
-
-
-class Message(NamedTuple):
-    """One thing that happened: a text, a tool's "call", or that call's "result" or "failure"."""
-
-    role: Role
-    value: Any
-    """The text, the call's arguments or its result."""
-    tool: str | None = None
-    call_id: str | None = None
-
 
 _SPELLINGS: dict[Role, str] = {
     "system": "system developer",
@@ -37,7 +25,7 @@ _RESULT_PARTS = ("tool_result", "tool_call_response")
 _UNSEEN_PARTS = ("thinking", "redacted_thinking", "reasoning")  # The user never saw these.
 
 
-def read_messages(items: Any) -> list[Message]:
+def read_messages(items: Any, *, roles: Any = None, usage: bool = False) -> list[Message]:
     """From a list of messages, or of {user, bot} pairs. Raises ConfigError."""
     items = from_cell(items)
     if not isinstance(items, list | tuple):

@@ -6,7 +6,8 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import as_text, lookup
-from oloproof_conversation.logs.messages import Message, read_message, read_messages
+from oloproof_conversation.logs.messages import read_message, read_messages
+from oloproof_conversation.logs.model import Message
 from oloproof_conversation.logs.values import from_cell
 
 # In order of preference: beside a question, "messages" and "prompt" hold its context.

@@ -4,100 +4,196 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from oloproof_conversation.logs.messages import Message
+from oloproof_conversation.logs.model import Continuation, Message
 
+_Call = dict[str, Any]
 _Key = tuple[str, str | None]
 
 
 class Transcript:
-    """Takes messages in order. Each user message opens a turn."""
+    """A conversation, built from its messages in order. Each user message opens a turn.
+
+    Example:
+        >>> transcript = Transcript()
+        >>> transcript.extend([Message("user", "Hi"), Message("assistant", "Hello")])
+        >>> transcript.artifact()["turns"]
+        [{'index': 1, 'asked': 'Hi', 'answer': 'Hello'}]
+    """
 
     def __init__(self) -> None:
         self.turns: list[dict[str, Any]] = []
+        """The turns so far. Until `artifact` joins them, "answer" is a list of texts."""
+        self.usage: list[dict[str, Any] | None] = []
+        """What each call to a model used, or None where that is not known."""
         self._system: list[str] = []
-        self._standing: str | None = None
+        self._standing_prompt: str | None = None
         self._notices: list[str] = []  # system messages that wait for their turn
-        self._batch = 0  # Calls made together, before any result, are one batch.
-        self._waiting: dict[_Key, tuple[int, deque[dict[str, Any]]]] = {}
+        self._open_calls = _OpenCalls()
 
     @property
     def failed(self) -> bool:
+        """Whether any turn has an error."""
         return any("error" in turn for turn in self.turns)
 
     def extend(self, messages: Iterable[Message]) -> None:
+        """Add messages, in the order in which they happened."""
         for message in messages:
             if message.role == "system":
-                (self._notices if self.turns else self._system).append(message.value)
+                self._add_system(message.value)
             elif message.role == "user":
                 self.open_turn(message.value)
             elif message.role == "assistant":
-                if message.value or self.turns:  # An empty greeting is a placeholder.
-                    self._current()["answer"].append(message.value)
+                self._add_text(message)
             elif message.role == "call":
-                self._call(message)
+                call = self._add_call({"name": message.tool, "arguments": message.value})
+                self._open_calls.add(call, message)
+            elif message.role == "passages":
+                self._current().setdefault("passages", []).extend(message.value)
+            elif message.role == "usage":
+                self.usage.append(message.value)
             else:
-                self._outcome(message)
+                self._add_outcome(message)
 
     def instruct(self, prompt: str | None) -> None:
-        """For a log that repeats its system prompt with every turn: keeps it when it changes."""
-        if prompt and prompt != self._standing:
-            self._standing = prompt
-            self.extend([Message("system", prompt)])
+        """Add a system prompt if it has changed, for a log that repeats it with every turn."""
+        if prompt and prompt != self._standing_prompt:
+            self._standing_prompt = prompt
+            self._add_system(prompt)
 
     def open_turn(self, asked: str | None) -> None:
-        self._batch += 1
+        """Begin a turn with the user's text, or with None if the assistant speaks unasked."""
+        self._open_calls.end_batch()
         self.turns.append({"index": len(self.turns) + 1, "asked": asked, "answer": []})
         self._current()
 
     def fail(self, error: str) -> None:
+        """Mark the last turn as failed. An empty text in it is then no answer."""
         turn = self._current()
-        turn |= {"error": error, "answer": list(filter(None, turn["answer"]))}
+        turn["error"] = error
+        turn["answer"] = [text for text in turn["answer"] if text]
 
     def artifact(self) -> dict[str, Any]:
+        """The conversation as a `conversation/v1`."""
         self._current()
-        turns = [
-            turn | {key: _joined(turn[key]) for key in ("answer", "system") if key in turn}
-            for turn in self.turns
-        ]
-        system = {"system": "\n\n".join(self._system)} if self._system else {}
-        return system | {"turns": turns, "declared_turns": len(turns)}
+        artifact: dict[str, Any] = {}
+        if self._system:
+            artifact["system"] = "\n\n".join(self._system)
+        artifact["turns"] = [_finished(turn) for turn in self.turns]
+        artifact["declared_turns"] = len(self.turns)
+        return artifact
+
+    def measurements(self) -> dict[str, Any]:
+        """The counts of `turns` and `tool_calls`, and the `usage` if any of it is known."""
+        calls = sum(len(turn.get("tool_calls", ())) for turn in self.turns)
+        measurements: dict[str, Any] = {"turns": len(self.turns), "tool_calls": calls}
+        if any(self.usage):
+            measurements["usage"] = list(self.usage)
+        return measurements
 
     def _current(self) -> dict[str, Any]:
         if not self.turns:
             self.open_turn(None)
+        turn = self.turns[-1]
         if self._notices:
-            self.turns[-1].setdefault("system", []).extend(self._notices)
+            turn.setdefault("system", []).extend(self._notices)
             self._notices = []
-        return self.turns[-1]
+        return turn
 
-    def _add_call(self, call: dict[str, Any]) -> dict[str, Any]:
-        self._current().setdefault("tool_calls", []).append(call)
+    def _add_system(self, text: str) -> None:
+        if self.turns:
+            self._notices.append(text)
+        else:
+            self._system.append(text)
+
+    def _add_text(self, message: Message) -> None:
+        if not message.value and not self.turns:
+            return  # An empty greeting is a placeholder.
+        turn = self._current()
+        if isinstance(message, Continuation) and turn["answer"]:
+            turn["answer"][-1] += "\n" + message.value
+        else:
+            turn["answer"].append(message.value)
+        if message.value:
+            turn.setdefault("order", []).append({"text": message.value})
+
+    def _add_call(self, call: _Call) -> _Call:
+        turn = self._current()
+        calls = turn.setdefault("tool_calls", [])
+        turn.setdefault("order", []).append({"call": len(calls)})
+        calls.append(call)
         return call
 
-    def _call(self, message: Message) -> None:
-        call = self._add_call({"name": message.tool, "arguments": message.value})
-        for key in (("id", message.call_id), ("name", message.tool), ("name", None)):
-            # Ids get reused, so a call that never returned must not take a later call's result.
-            if key not in self._waiting or self._waiting[key][0] != self._batch:
-                self._waiting[key] = self._batch, deque()
-            self._waiting[key][1].append(call)
+    def _add_outcome(self, message: Message) -> None:
+        call = self._open_calls.take(message)
+        if call is None:
+            call = self._add_call({"name": message.tool or "unknown"})
+        key = "result" if message.role == "result" else "error"
+        call[key] = message.value
+        self._open_calls.end_batch()
 
-    def _outcome(self, message: Message) -> None:
-        keys: list[_Key] = [("name", message.tool)]
-        if message.call_id:
-            keys = [("id", message.call_id), ("id", None)]
-        call = next(filter(None, map(self._take, keys)), None)
-        call = call or self._add_call({"name": message.tool or "unknown"})
-        call["result" if message.role == "result" else "error"] = message.value
+
+class _OpenCalls:
+    """The calls that wait for a result. Those made together, before any result, are one batch."""
+
+    def __init__(self) -> None:
+        self._batch = 0
+        self._batch_of: dict[_Key, int] = {}
+        self._waiting: dict[_Key, deque[_Call]] = {}
+
+    def end_batch(self) -> None:
         self._batch += 1
 
-    def _take(self, key: _Key) -> dict[str, Any] | None:
-        _, calls = self._waiting.get(key, (0, deque()))
-        while calls:
-            if (call := calls.popleft()).keys().isdisjoint(("result", "error")):
-                return call
+    def add(self, call: _Call, message: Message) -> None:
+        keys: list[_Key] = [("id", message.call_id), ("name", message.tool), ("any", None)]
+        if message.call_id is None:
+            keys.append(("name without id", message.tool))
+        for key in keys:
+            # Ids get reused, so a call that never returned must not take a later call's result.
+            if self._batch_of.get(key) != self._batch:
+                self._batch_of[key] = self._batch
+                self._waiting[key] = deque()
+            self._waiting[key].append(call)
+
+    def take(self, outcome: Message) -> _Call | None:
+        """The call that a result or a failure belongs to, if it is known."""
+        keys: list[_Key]
+        if outcome.call_id:
+            keys = [("id", outcome.call_id), ("name without id", outcome.tool), ("id", None)]
+        elif outcome.tool is not None:
+            keys = [("name", outcome.tool)]
+        else:
+            keys = [("any", None)]
+        for key in keys:
+            calls = self._waiting.get(key)
+            while calls:
+                call = calls.popleft()
+                if "result" not in call and "error" not in call:
+                    return call
         return None
 
 
+def _finished(turn: dict[str, Any]) -> dict[str, Any]:
+    finished = dict(turn)
+    finished["answer"] = _joined(turn["answer"])
+    if "system" in turn:
+        finished["system"] = _joined(turn["system"])
+    order = finished.pop("order", [])
+    if _speaks_before_a_call(order):
+        finished["order"] = order
+    return finished
+
+
+def _speaks_before_a_call(order: list[dict[str, Any]]) -> bool:
+    has_spoken = False
+    for step in order:
+        if "text" in step:
+            has_spoken = True
+        elif has_spoken:
+            return True
+    return False
+
+
 def _joined(texts: list[str]) -> str | None:
-    return "\n\n".join(filter(None, texts)) if texts else None
+    if not texts:
+        return None
+    return "\n\n".join(text for text in texts if text)

@@ -10,12 +10,12 @@ from oloproof.plugin import Source
 from oloproof_conversation.logs import columns
 from oloproof_conversation.logs.messages import (
     ASKED,
-    Message,
     read_calls,
     read_content,
     read_message,
     read_messages,
 )
+from oloproof_conversation.logs.model import Message
 from oloproof_conversation.logs.payloads import answer_in_column, asked_in
 from oloproof_conversation.logs.reader import LogReader, Recording
 from oloproof_conversation.logs.transcript import Transcript

@@ -1,14 +1,17 @@
 """The values in a log, as programs and spreadsheets write them."""
 
 import ast
+import dataclasses
 import json
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from oloproof import ConfigError
+from oloproof.plugin import as_text
 
 _YEAR_1990, _YEAR_2100 = 631_152_000, 4_102_444_800
 
@@ -40,6 +43,42 @@ def from_cell(value: Any) -> Any:
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return ast.literal_eval(value.strip())
     return value
+
+
+def as_plain(value: Any) -> Any:
+    """An SDK's object as a dict. Any other value is returned as it is."""
+    if isinstance(value, type):
+        return value
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value
+
+
+def listed(value: Any) -> list[Any]:
+    """The items of a list. None has no items, and any other value is one."""
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
+
+
+def first_value(item: Mapping[str, Any], *keys: str) -> Any:
+    """The value under the first of these keys that has one, or else None."""
+    for key in keys:
+        if item.get(key) is not None:
+            return item[key]
+    return None
+
+
+def text_of(value: Any) -> str:
+    """A text as it is, and other data as JSON."""
+    try:
+        return as_text(value)
+    except (TypeError, ValueError, RecursionError):
+        raise ConfigError(f"expected text or JSON data, not {type(value).__name__}.") from None
 
 
 def read_id(value: Any) -> str:

@@ -1,0 +1,34 @@
+"""The message model: the one form into which every log, trace and live reply is read."""
+
+from typing import Any, Literal, NamedTuple
+
+Role = Literal["system", "user", "assistant", "call", "result", "failure", "passages", "usage"]
+
+
+class Message(NamedTuple):
+    """One thing that happened in a conversation.
+
+    Args:
+        role: What kind of thing it is. "system", "user" and "assistant" are texts. "call" is the
+            use of a tool, which a "result" or a "failure" ends. "passages" were retrieved, and
+            "usage" is what one call to a model used.
+        value: The text, the call's arguments, its result, or its error as text. For "passages",
+            what `read_passages` returns, and for "usage", what `read_usage` returns.
+        tool: The tool's name.
+        call_id: What ties a result to its call. Without it, the tool's name and the order do.
+
+    Example:
+        >>> Message("call", {"order": 7}, tool="refund", call_id="c1").tool
+        'refund'
+    """
+
+    role: Role
+    value: Any
+    tool: str | None = None
+    call_id: str | None = None
+
+
+class Continuation(Message):
+    """An assistant's text that goes on, after a tool call, within the same message."""
+
+    __slots__ = ()
