@@ -36,7 +36,7 @@ def repo():
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of outside data and reference values, which is not part of the project."""
+    """The folder of outside data, which is not part of the project."""
     folder = ROOT.parent / "shared"
     if not (folder / "data").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the data in ../shared")

@@ -1,4 +1,4 @@
-"""Values that were computed by other means, in ../shared/statistics-reference.json."""
+"""Values that were computed by other means, in tests/reference/intervals.json."""
 
 import json
 import shutil
@@ -23,9 +23,9 @@ PAIRS = {
 
 
 @pytest.fixture
-def reference(shared):
+def reference(repo):
     def of(method):
-        table = json.loads((shared / "statistics-reference.json").read_text())
+        table = json.loads((repo / "tests/reference/intervals.json").read_text())
         found = [row for row in table["cases"] + table["other_cases"] if row["method"] == method]
         assert found
         return [(row["inputs"], row) for row in found]
