@@ -12,18 +12,29 @@ from oloproof import CaseError, ConfigError, FatalError
 from oloproof_dask.shipping import load, perform
 
 DEATHS_ALONE = 2  # One could be chance, such as a machine taken away.
+SECONDS_BETWEEN_CHECKS = 5  # How often a waiting item asks whether the cluster has a worker.
 
 
 class Dispatcher:
-    """A worker that dies takes every case that it was given, and Dask cannot tell which was at
-    fault. So each of them is run again with no other beside it, and only then blamed."""
+    """Sends a run's items to a cluster, and finds out which of them kill their worker.
+
+    A worker that dies takes every item that it was given, and Dask cannot tell which was at
+    fault. So each of them is run again with no other beside it, and only then blamed.
+
+    Args:
+        client: An asynchronous `distributed.Client`.
+        packed: The work, as `shipping.pack` returns it.
+        wait: Seconds to wait for the cluster to have any worker.
+    """
 
     def __init__(self, client: Any, packed: bytes, wait: float) -> None:
-        self._client, self._packed, self._wait = client, packed, wait
-        self._key = uuid.uuid4().hex
+        self._client = client
+        self._packed = packed
+        self._wait = wait
+        self._key = uuid.uuid4().hex  # the name under which workers keep this run's work
         self._in_flight = 0
         self._idle = asyncio.Event()
-        self._door = asyncio.Lock()
+        self._door = asyncio.Lock()  # held while an item runs alone, so that no other starts
 
     async def check(self) -> None:
         """Refuse the run unless a worker can load the system."""
@@ -37,6 +48,7 @@ class Dispatcher:
             ) from None
 
     async def submit(self, item: Any) -> Any:
+        """Run one item beside the others. If its worker dies, run it again alone."""
         async with self._door:
             self._in_flight += 1
             self._idle.clear()
@@ -46,7 +58,7 @@ class Dispatcher:
             pass
         finally:
             self._in_flight -= 1
-            if not self._in_flight:
+            if self._in_flight == 0:
                 self._idle.set()
         return await self._alone(item)
 
@@ -64,17 +76,25 @@ class Dispatcher:
         )
 
     async def _perform(self, item: Any) -> Any:
+        """Run one item. The work is sent along only if the worker turns out to lack it."""
         done = await self._result(perform, self._key, None, item)
-        (result,) = done or await self._result(perform, self._key, self._packed, item)
-        return result
+        if done is None:
+            done = await self._result(perform, self._key, self._packed, item)
+        return done.result
 
     async def _result(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Raises KilledWorker, or FatalError if the cluster cannot do any of the work."""
+        """Call a function on a worker, for as long as the cluster has any.
+
+        Raises KilledWorker, or FatalError if the cluster cannot do any of the work.
+        """
         result = asyncio.ensure_future(self._call(function, *args))
+        patience = min(self._wait, SECONDS_BETWEEN_CHECKS)
         try:
-            while not (await asyncio.wait([result], timeout=min(self._wait, 5)))[0]:
+            while True:
+                await asyncio.wait([result], timeout=patience)
+                if result.done():
+                    return result.result()
                 await self._client.wait_for_workers(1, self._wait)
-            return result.result()
         except KilledWorker:
             raise
         except TimeoutError:
@@ -83,7 +103,8 @@ class Dispatcher:
                 "it longer with `wait`."
             ) from None
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(".")
+            first_line = str(error).partition("\n")[0]
+            cause = f"{type(error).__name__}: {first_line}".rstrip(".")
             raise FatalError(
                 f"dask: the cluster could not run the system: {cause}. Check that the scheduler "
                 "is up, and that it and the workers can import Oloproof and the system's modules."

@@ -13,9 +13,21 @@ from oloproof.plugin import Executor
 from oloproof_dask.local import local_cluster
 from oloproof_dask.shipping import pack
 
+_ADDRESS = re.compile(r"((tcp|tls|wss?|ucx)://)?[^/\s]+:\d+")
+
 
 class DaskExecutor(Executor):
-    """Runs the system on a Dask cluster: a local one, or the one whose `address` is given."""
+    """Runs the system on a Dask cluster: a local one, or the one whose `address` is given.
+
+    Args:
+        address: A scheduler, such as "tcp://10.0.0.5:8786". By default, a local cluster starts.
+        workers: The processes of a local cluster. By default, one for each core.
+        threads: The cases that each worker of a local cluster runs at once.
+        wait: Seconds to wait for the scheduler to answer, or for a cluster to have any worker.
+
+    Example:
+        evaluate(system=answer, dataset=cases, evaluators=checks, executor=DaskExecutor(workers=4))
+    """
 
     shorthand = "address"
 
@@ -30,9 +42,11 @@ class DaskExecutor(Executor):
 
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:
-        if self.address and self.model_fields_set & {"workers", "threads"}:
+        if not self.address:
+            return self
+        if "workers" in self.model_fields_set or "threads" in self.model_fields_set:
             raise ConfigError("workers and threads size a local cluster. Give them or an address.")
-        if self.address and not re.fullmatch(r"((tcp|tls|wss?|ucx)://)?[^/\s]+:\d+", self.address):
+        if not _ADDRESS.fullmatch(self.address):
             raise ConfigError(f'address: "{self.address}" should be like "tcp://host:8786".')
         return self
 
@@ -40,28 +54,39 @@ class DaskExecutor(Executor):
     async def open(
         self, work: Callable[[Any], Any]
     ) -> AsyncIterator[Callable[[Any], Awaitable[Any]]]:
-        from distributed import Client
-
+        """Reach the cluster, and give a function that runs `work` on one item there."""
         from oloproof_dask.dispatch import Dispatcher
 
         packed = pack(work)
         async with AsyncExitStack() as stack:
-            # Dask logs a traceback for each failure that the run then reports in its own words.
-            for log in map(logging.getLogger, ("distributed", "distributed.client")):
-                stack.callback(log.setLevel, log.level)
-                log.setLevel(logging.CRITICAL + 1)
-            address = self.address or await stack.enter_async_context(
-                local_cluster(self.workers, self.threads)
-            )
-            try:
-                client = await stack.enter_async_context(
-                    Client(address, timeout=self.wait, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
-                )
-            except (OSError, ValueError, TypeError) as error:
-                raise ConfigError(
-                    f"dask: cannot reach a scheduler at {address}: {error}. Check the address, "
-                    "and that the scheduler is running."
-                ) from None
+            _silence_dask(stack)
+            address = self.address
+            if not address:
+                address = await stack.enter_async_context(local_cluster(self.workers, self.threads))
+            client = await self._connect(address, stack)
             dispatcher = Dispatcher(client, packed, self.wait)
             await dispatcher.check()
             yield dispatcher.submit
+
+    async def _connect(self, address: str, stack: AsyncExitStack) -> Any:
+        from distributed import Client
+
+        try:
+            client = Client(address, timeout=self.wait, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
+            return await stack.enter_async_context(client)
+        except (OSError, ValueError, TypeError) as error:
+            raise ConfigError(
+                f"dask: cannot reach a scheduler at {address}: {error}. Check the address, "
+                "and that the scheduler is running."
+            ) from None
+
+
+def _silence_dask(stack: AsyncExitStack) -> None:
+    """Turn Dask's logs off until the stack closes.
+
+    Dask logs a traceback for each failure that the run then reports in its own words.
+    """
+    for name in ("distributed", "distributed.client"):
+        log = logging.getLogger(name)
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL + 1)

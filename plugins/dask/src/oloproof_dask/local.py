@@ -22,10 +22,11 @@ LOOPBACK = "127.0.0.1"
 
 @asynccontextmanager
 async def local_cluster(workers: int | None, threads: int) -> AsyncIterator[str]:
-    """Gives the scheduler's address."""
+    """Start a cluster on this machine, give its scheduler's address, and close it afterwards."""
+    import_path = os.pathsep.join(map(os.path.abspath, sys.path))
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(workers or 0), str(threads)],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        env=os.environ | {"PYTHONPATH": import_path},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -33,7 +34,9 @@ async def local_cluster(workers: int | None, threads: int) -> AsyncIterator[str]
     )
     assert process.stdin and process.stdout
     try:
-        if not (address := (await call(process.stdout.readline)).strip()):
+        first_line = await call(process.stdout.readline)
+        address = first_line.strip()
+        if not address:
             raise ConfigError("dask: the local cluster did not start. Its error is shown above.")
         yield address
     finally:
@@ -42,6 +45,7 @@ async def local_cluster(workers: int | None, threads: int) -> AsyncIterator[str]
 
 
 async def _serve(workers: int, threads: int, folder: str) -> None:
+    """Run the cluster until stdin closes. With `workers` at 0, there is one for each core."""
     import dask
     from dask.system import CPU_COUNT
     from distributed import Nanny, Scheduler
@@ -71,13 +75,16 @@ async def _serve(workers: int, threads: int, folder: str) -> None:
             os.write(announce, f"{scheduler.address}\n".encode())
         await call(sys.stdin.read)
         # Whatever still runs has timed out or been interrupted, so do not wait long for it.
-        await asyncio.gather(
-            *(nanny.close(timeout=0.5) for nanny in nannies), return_exceptions=True
-        )
+        closing = [nanny.close(timeout=0.5) for nanny in nannies]
+        await asyncio.gather(*closing, return_exceptions=True)
+
+
+def _main() -> None:
+    workers = int(sys.argv[1])
+    threads = int(sys.argv[2])
+    with tempfile.TemporaryDirectory(prefix="oloproof-dask-", ignore_cleanup_errors=True) as folder:
+        asyncio.run(_serve(workers, threads, folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(
-        prefix="oloproof-dask-", ignore_cleanup_errors=True
-    ) as scratch:
-        asyncio.run(_serve(int(sys.argv[1]), int(sys.argv[2]), scratch))
+    _main()

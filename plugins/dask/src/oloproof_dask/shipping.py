@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from pkgutil import resolve_name
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped]
 
@@ -19,18 +19,28 @@ _loaded: dict[str, Callable[[Any], Any]] = {}
 _loading = threading.Lock()
 
 
+class Done(NamedTuple):
+    """What the work returned for an item, which may itself be None."""
+
+    result: Any
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles a function under `@system` by its name, and all else as cloudpickle does."""
+
     def reducer_override(self, obj: Any) -> Any:
         # `@system` takes over its function's name, so pickle would copy the function with all the
         # globals it uses, such as a client or a model. The worker should import those itself.
         if isinstance(obj, FunctionType) and obj.__module__ != "__main__":
-            module, name = obj.__module__, obj.__qualname__
-            if getattr(getattr(sys.modules.get(module), name, None), "function", None) is obj:
-                return resolve_name, (f"{module}:{name}.function",)
+            module = sys.modules.get(obj.__module__)
+            system = getattr(module, obj.__qualname__, None)
+            if getattr(system, "function", None) is obj:
+                return resolve_name, (f"{obj.__module__}:{obj.__qualname__}.function",)
         return super().reducer_override(obj)
 
 
 def pack(work: Callable[[Any], Any]) -> bytes:
+    """The work as bytes for the workers. Raises ConfigError if it cannot be pickled."""
     packed = io.BytesIO()
     try:
         _Pickler(packed).dump(work)
@@ -43,6 +53,7 @@ def pack(work: Callable[[Any], Any]) -> bytes:
 
 
 def load(key: str, packed: bytes) -> None:
+    """On a worker: unpack a run's work and keep it under `key`, forgetting the oldest runs'."""
     with _loading:
         if key not in _loaded:
             _loaded[key] = pickle.loads(packed)
@@ -50,13 +61,15 @@ def load(key: str, packed: bytes) -> None:
                 del _loaded[old]
 
 
-def perform(key: str, packed: bytes | None, item: Any) -> tuple[Any, ...]:
-    """`(work(item),)`, or `()` from a worker that has yet to be sent the work.
+def perform(key: str, packed: bytes | None, item: Any) -> Done | None:
+    """On a worker: do the work for one item. Returns None if the worker has yet to be sent it.
 
-    So a large system travels about once to each worker, also to one that joins late, and nothing
-    is left on the scheduler.
+    The client then asks again, with `packed`. So a large system travels about once to each
+    worker, also to one that joins late, and nothing is left on the scheduler.
     """
-    if packed:
+    if packed is not None:
         load(key, packed)
     work = _loaded.get(key)
-    return (work(item),) if work else ()
+    if work is None:
+        return None
+    return Done(work(item))

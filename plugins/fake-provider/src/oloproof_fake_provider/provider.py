@@ -1,11 +1,20 @@
-"""FakeProvider."""
+"""The provider `fake`."""
 
 from oloproof import CaseError
 from oloproof.plugin import Function, ModelReply, ModelRequest, Provider, call
 
 
 class FakeProvider(Provider):
-    """`fn(request)` gives the reply's text, or a whole ModelReply. It may be async."""
+    """A provider whose replies come from a function, for tests and offline examples.
+
+    Args:
+        fn: Takes a ModelRequest, and returns the reply's text or a whole ModelReply. It may be
+            async. In YAML it is "module:attribute".
+
+    Example:
+        provider = FakeProvider(lambda request: '{"rationale": "Polite.", "pass": true}')
+        judge = RubricJudge(provider=provider, model="rule", rubric_text="It is polite.")
+    """
 
     name = "fake"
     cacheable = False  # `fn` can change unseen.
@@ -15,7 +24,12 @@ class FakeProvider(Provider):
     """A callable; in YAML, "module:attribute"."""
 
     async def complete(self, request: ModelRequest) -> ModelReply:
+        """Ask the function for the reply to one request."""
         reply = await call(self.fn, request)
-        if not isinstance(reply, str | ModelReply | None):
+        if isinstance(reply, ModelReply):
+            return reply
+        if reply is None:
+            return ModelReply("")
+        if not isinstance(reply, str):
             raise CaseError(f"FakeProvider's function returned {type(reply).__name__}, not text")
-        return reply if isinstance(reply, ModelReply) else ModelReply(reply or "")
+        return ModelReply(reply)
