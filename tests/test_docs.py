@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ PAGES = sorted(
     if not page.relative_to(ROOT).parts[0].startswith(".")
 )  # fmt: skip
 BLOCK = re.compile(r'^( *)```(\w*)(?: title="([^"]+)")?\n(.*?)^\1```$', re.MULTILINE | re.DOTALL)
+NEEDS = re.compile(r"<!-- needs: (.*?) -->")
+DECIDES = re.compile(r"oloproof (run|judge|gate|compare) [^;|&]*")
 ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
@@ -36,6 +39,23 @@ def run(*command):
     return subprocess.run(command, env=ENV, encoding="utf-8", **streams)
 
 
+def exit_code(command, shown):
+    """The code that the page gives for a command, or else 0."""
+    said = re.findall(r"# exits (\d+)", command)
+    if not said and DECIDES.fullmatch(f"{command} "):
+        said = re.findall(r"\(exit (\d+)\)", shown)
+    return int(said[-1]) if said else 0
+
+
+def provide(needs, request, tmp_path):
+    """Skip a page that needs what is absent. Outside data is put at ../shared."""
+    for need in needs:
+        if need == "../shared":
+            (tmp_path / "shared").symlink_to(request.getfixturevalue("shared"))
+        elif find_spec(need) is None:
+            pytest.skip(f"needs the package {need}")
+
+
 def check_session(text, tmp_path):
     for command, shown in re.findall(
         r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE
@@ -44,7 +64,7 @@ def check_session(text, tmp_path):
         done = run("bash", "-c", f"trap 'pwd > {where}' EXIT\n{command}")
         os.chdir(where.read_text().strip())
         told = f"$ {command}\n{done.stdout}"
-        assert done.returncode not in (2, 127), told
+        assert done.returncode == exit_code(command, shown), told
         assert "Traceback" not in done.stdout, told
         rest = " ".join(done.stdout.split())
         pieces = (" ".join(piece.split()) for piece in re.split(r"\.{3,}|\n", shown))
@@ -54,7 +74,11 @@ def check_session(text, tmp_path):
 
 
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=name)
-def test_a_pages_examples_run_as_shown(page, tmp_path):
+def test_a_pages_examples_run_as_shown(page, request, tmp_path):
+    for needs in NEEDS.findall(page.read_text(encoding="utf-8")):
+        provide(needs.replace(",", " ").split(), request, tmp_path)
+    Path("page").mkdir()
+    os.chdir("page")
     for language, title, text in blocks(page):
         if title:
             Path(title).parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +89,12 @@ def test_a_pages_examples_run_as_shown(page, tmp_path):
             assert done.returncode == 0, text + done.stdout
         elif language == "console":
             check_session(text, tmp_path)
+
+
+@pytest.mark.parametrize("session", ["$ (exit 5)\n", "$ true  # exits 3\n"])
+def test_a_command_must_exit_as_its_page_says(session, tmp_path):
+    with pytest.raises(AssertionError):
+        check_session(session, tmp_path)
 
 
 def anchors(page):
