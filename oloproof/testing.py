@@ -1,19 +1,6 @@
 """`assert_gate` for a team's tests, and conformance checks for a plugin's. None needs pytest."""
 
-from oloproof_core.testing.checks import (
-    assert_gate,
-    check_artifact_kind,
-    check_evaluator,
-    check_system,
-)
-from oloproof_core.testing.coverage import check_statistical_method
-from oloproof_core.testing.provider import check_judge_provider
+from oloproof_core import lazy as _lazy
 
-__all__ = [
-    "assert_gate",
-    "check_artifact_kind",
-    "check_evaluator",
-    "check_judge_provider",
-    "check_statistical_method",
-    "check_system",
-]
+# The names are listed in testing.pyi.
+__all__, __getattr__ = _lazy.exports_from_stub(__name__, __file__)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from oloproof_core.analysis.bounds import rate_floor
-from oloproof_core.model.case import Value
-from oloproof_core.model.evaluator import Scale
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.evaluator import Scale
 
 Table = Mapping[str, Mapping[str, float]]
 NO_VERDICT = "(missing)"

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from oloproof_core.model.statistics import Interval, Sample
+from oloproof_core.contracts.statistics import Interval, Sample
 
 Array = NDArray[np.float64]
 GRID_STEPS = 4096

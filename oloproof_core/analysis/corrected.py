@@ -11,8 +11,8 @@ from oloproof_core.analysis.estimates import Analysis, Estimate, Tally
 from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.analysis.labelled import drawn_cases, first_repeats, labelled_cases
 from oloproof_core.analysis.measures import CORRECTED, measures
-from oloproof_core.model.records import EvaluatorInfo
-from oloproof_core.model.statistics import Sample
+from oloproof_core.contracts.records import EvaluatorInfo
+from oloproof_core.contracts.statistics import Sample
 from oloproof_core.store.rows import Verdict, read_verdicts
 
 FEW = 5  # With fewer labels of one kind than this, strata are too bold on that side.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import repeat
 
 from oloproof_core.analysis.estimates import Tally
-from oloproof_core.model.data import as_text, lookup
-from oloproof_core.model.records import RunRecord
+from oloproof_core.contracts.data import as_text, lookup
+from oloproof_core.contracts.records import RunRecord
 from oloproof_core.store.rows import CaseVerdicts, read_verdicts
 from oloproof_core.store.store import Store
 

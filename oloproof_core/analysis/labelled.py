@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from oloproof_core.analysis.evidence import Evidence
-from oloproof_core.datasets.dataset import sample_rank
-from oloproof_core.model.case import Value
-from oloproof_core.model.records import EvaluatorInfo, Label
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.records import EvaluatorInfo, Label
+from oloproof_core.inputs.dataset import sample_rank
 from oloproof_core.store.labels import load_labels
 from oloproof_core.store.rows import CaseVerdicts, StoredCase, read_verdicts
 

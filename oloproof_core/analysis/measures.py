@@ -6,7 +6,7 @@ from functools import partial
 from math import comb, fsum
 from typing import NamedTuple
 
-from oloproof_core.model.records import EvaluatorInfo
+from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.store.rows import Verdict
 
 CORRECTED = "corrected"

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from oloproof_core.contracts.options import Options, located
+from oloproof_core.contracts.statistics import StatisticalMethod
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
-from oloproof_core.model.options import Options, located
-from oloproof_core.model.statistics import StatisticalMethod
 
 
 class Chosen(NamedTuple):

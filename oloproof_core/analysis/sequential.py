@@ -5,7 +5,7 @@ import math
 import scipy
 
 from oloproof_core.analysis.bounds import bisect, side_error
-from oloproof_core.model.statistics import Interval, Sample, StatisticalMethod
+from oloproof_core.contracts.statistics import Interval, Sample, StatisticalMethod
 
 STOPPING_SHARE = 0.2  # of the error allowed; the rest is kept for a run that reaches its end
 

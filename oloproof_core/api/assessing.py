@@ -10,11 +10,11 @@ from oloproof_core.analysis.estimates import Analysis, Estimate, Tally
 from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.analysis.measures import CORRECTED, Measure, can_correct, measures
 from oloproof_core.analysis.sequential import STOPPING_SHARE, spend
+from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status, Validation
+from oloproof_core.contracts.statistics import Metric
 from oloproof_core.gate.advice import Runs, next_step
 from oloproof_core.gate.decisions import Decision, Gate, decide, gate_of
 from oloproof_core.gate.policy import Policy, Rule, State
-from oloproof_core.model.records import EvaluatorInfo, RunRecord, Status, Validation
-from oloproof_core.model.statistics import Metric
 from oloproof_core.store.labels import load_validations
 from oloproof_core.store.store import Store
 

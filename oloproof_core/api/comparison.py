@@ -9,13 +9,13 @@ from oloproof_core.api import assessing
 from oloproof_core.api.reporting import Result
 from oloproof_core.api.run import Run, load_run
 from oloproof_core.api.slices import check_slice
+from oloproof_core.contracts.case import CaseResult
+from oloproof_core.contracts.data import printable
+from oloproof_core.contracts.records import EvaluatorInfo, RunRecord
+from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import ConfigError, listing
 from oloproof_core.gate.decisions import Gate
 from oloproof_core.gate.policy import Policy, load_policy
-from oloproof_core.model.case import CaseResult
-from oloproof_core.model.data import printable
-from oloproof_core.model.records import EvaluatorInfo, RunRecord
-from oloproof_core.model.statistics import Metric
 
 
 class Comparison(Result):

@@ -7,13 +7,13 @@ from oloproof_core.api.comparison import Comparison, check_comparable
 from oloproof_core.api.job import Job, prepare_evaluators
 from oloproof_core.api.run import Run, load_run
 from oloproof_core.api.slices import check_slice
-from oloproof_core.datasets.dataset import Dataset
-from oloproof_core.datasets.loading import as_dataset
+from oloproof_core.contracts.options import located
+from oloproof_core.contracts.system import System
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions.building import build_system
 from oloproof_core.gate.policy import load_policy
-from oloproof_core.model.options import located
-from oloproof_core.model.system import System
+from oloproof_core.inputs.dataset import Dataset
+from oloproof_core.inputs.loading import as_dataset
 from oloproof_core.running.settings import Settings
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.store import StorePath

@@ -12,19 +12,19 @@ from oloproof_core.api.assessing import analysis_for, judge_agreements
 from oloproof_core.api.comparison import what_differs
 from oloproof_core.api.progress import progress_bar
 from oloproof_core.api.run import Run
-from oloproof_core.datasets.dataset import Dataset
+from oloproof_core.contracts.data import printable
+from oloproof_core.contracts.evaluator import Evaluator
+from oloproof_core.contracts.executor import Executor
+from oloproof_core.contracts.options import located
+from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status, SystemInfo
+from oloproof_core.contracts.system import System
 from oloproof_core.errors import ConfigError, FatalError, OloproofError, StoreError, describe
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.extensions.building import build, build_evaluator
 from oloproof_core.gate.policy import Policy, load_policy
 from oloproof_core.gate.stopping import EarlyStop
-from oloproof_core.model.data import printable
-from oloproof_core.model.evaluator import Evaluator
-from oloproof_core.model.executor import Executor
-from oloproof_core.model.options import located
-from oloproof_core.model.records import EvaluatorInfo, RunRecord, Status, SystemInfo
-from oloproof_core.model.system import System
+from oloproof_core.inputs.dataset import Dataset
 from oloproof_core.running.pipeline import Decided, Pipeline
 from oloproof_core.running.producers import producer
 from oloproof_core.running.session import Session

@@ -12,13 +12,13 @@ from typing import NamedTuple, NoReturn
 
 from oloproof_core.api.labelling import Draw, label_of, read_label, wanted
 from oloproof_core.api.run import Run
+from oloproof_core.contracts.data import digest, printable
+from oloproof_core.contracts.options import located
+from oloproof_core.contracts.records import EvaluatorInfo, Label
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions.artifacts import transcript
-from oloproof_core.files.records import csv_records
-from oloproof_core.files.text import create_text, open_text
-from oloproof_core.model.data import digest, printable
-from oloproof_core.model.options import located
-from oloproof_core.model.records import EvaluatorInfo, Label
+from oloproof_core.inputs.records import csv_records
+from oloproof_core.inputs.text import create_text, open_text
 from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.store import Store
 

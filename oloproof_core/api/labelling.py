@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from oloproof_core.analysis.labelled import first_repeats, sample_of, sample_order
 from oloproof_core.api.run import Run
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.data import printable
+from oloproof_core.contracts.evaluator import Scale
+from oloproof_core.contracts.records import Label
 from oloproof_core.errors import CaseError, ConfigError
-from oloproof_core.model.case import Value
-from oloproof_core.model.data import printable
-from oloproof_core.model.evaluator import Scale
-from oloproof_core.model.records import Label
 from oloproof_core.store.rows import StoredCase
 
 _ANSWERS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "1.0"), True)

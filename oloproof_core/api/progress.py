@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from oloproof_core.model.data import printable
+from oloproof_core.contracts.data import printable
 
 
 @contextmanager

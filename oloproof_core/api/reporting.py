@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oloproof_core.contracts.options import Options
+from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import MissingPluginError
 from oloproof_core.extensions.building import build
-from oloproof_core.files.text import create_text
 from oloproof_core.gate.decisions import Gate
-from oloproof_core.model.options import Options
-from oloproof_core.model.statistics import Metric
+from oloproof_core.inputs.text import create_text
 
 if TYPE_CHECKING:
     from oloproof_core.api.comparison import Comparison

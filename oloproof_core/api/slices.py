@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from oloproof_core.contracts.case import CaseContext
+from oloproof_core.contracts.data import as_text, lookup
 from oloproof_core.errors import ConfigError, suggest
-from oloproof_core.model.case import CaseContext
-from oloproof_core.model.data import as_text, lookup
 
 MOST_SLICES = 50
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from oloproof_core.analysis.agreement import class_of
 from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.analysis.labelled import Labelled, drawn_cases, first_repeats, labelled_cases
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Validation
 from oloproof_core.errors import ConfigError, listing, suggest
-from oloproof_core.model.case import Value
-from oloproof_core.model.records import EvaluatorInfo, RunRecord, Validation
 from oloproof_core.store.labels import load_validations
 from oloproof_core.store.store import Store
 

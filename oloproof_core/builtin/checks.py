@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import field_validator
 
+from oloproof_core.contracts.case import CaseContext, Judgment
+from oloproof_core.contracts.data import as_text, lookup
+from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.errors import CaseError, ConfigError
-from oloproof_core.model.case import CaseContext, Judgment
-from oloproof_core.model.data import as_text, lookup
-from oloproof_core.model.evaluator import Evaluator
 from oloproof_core.running.session import add_note
 
 

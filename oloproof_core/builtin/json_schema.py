@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field
 from referencing import Registry
 
 from oloproof_core.builtin.checks import OutputCheck
+from oloproof_core.contracts.case import CaseContext
 from oloproof_core.errors import ConfigError
-from oloproof_core.files.records import JSON
-from oloproof_core.model.case import CaseContext
+from oloproof_core.inputs.records import JSON
 
 
 class JsonSchema(OutputCheck):

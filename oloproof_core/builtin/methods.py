@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from oloproof_core.analysis.bounds import Array, bisect, dirichlet_bound, rate_floor, side_error
-from oloproof_core.model.statistics import Interval, Sample, StatisticalMethod
+from oloproof_core.contracts.statistics import Interval, Sample, StatisticalMethod
 
 
 class ClopperPearson(StatisticalMethod):

@@ -19,10 +19,10 @@ def oloproof_evaluators() -> Iterator[Extension]:
         ("contains", "builtin.checks:Contains", "The output holds some text"),
         ("regex", "builtin.checks:Regex", "The output matches a pattern"),
         ("json_schema", "builtin.json_schema:JsonSchema", "The output fits a JSON Schema"),
-        ("rubric_judge", "judging.judge:RubricJudge", "A model judges by your rubric"),
+        ("rubric_judge", "judges.judge:RubricJudge", "A model judges by your rubric"),
     ):
         yield Extension(name, f"oloproof_core.{target}", summary, target.partition(":")[2])
-    judge = "oloproof_core.judging.prompt_judge:PromptJudge"
+    judge = "oloproof_core.builtin.prompt_judge:PromptJudge"
     yield Extension("make_judge", judge, "A model judges by your prompt", "make_judge")
     yield Extension("callable", f"{_HERE}.functions:CallableEvaluator", "A Python function")
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from oloproof_core.datasets.dataset import ROW_KEYS, unknown_key
-from oloproof_core.datasets.reader import DatasetReader, Source
+from oloproof_core.contracts.data import lookup
 from oloproof_core.errors import ConfigError, closest, suggest
-from oloproof_core.files.records import JSON, Record
-from oloproof_core.model.data import lookup
+from oloproof_core.inputs.dataset import ROW_KEYS, unknown_key
+from oloproof_core.inputs.reader import DatasetReader, Source
+from oloproof_core.inputs.records import JSON, Record
 
 
 class JsonRows(DatasetReader):

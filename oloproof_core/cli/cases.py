@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from oloproof_core.cli.terminal import one_line, quote, say
+from oloproof_core.contracts.case import CaseResult, Judgment
+from oloproof_core.contracts.data import as_text
+from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.extensions.artifacts import transcript
-from oloproof_core.model.case import CaseResult, Judgment
-from oloproof_core.model.data import as_text
-from oloproof_core.model.records import EvaluatorInfo
 
 _STYLES = {"input": "bold cyan", "output": "bold green", "detail": "dim", "error": "bold red"}
 

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import click
 
+from oloproof_core.contracts.options import located
+from oloproof_core.contracts.references import relative_to
 from oloproof_core.errors import ConfigError
-from oloproof_core.files.paths import relative_to
-from oloproof_core.files.yaml_file import parse_yaml, read_yaml
-from oloproof_core.judging.defaults import with_defaults
-from oloproof_core.model.options import located
+from oloproof_core.inputs.yaml_file import parse_yaml, read_yaml
+from oloproof_core.judges.defaults import with_defaults
 from oloproof_core.running.settings import Settings
 
 DEFAULT = "oloproof.yaml"

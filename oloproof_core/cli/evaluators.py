@@ -15,8 +15,8 @@ from oloproof_core.cli.labels import by_option
 from oloproof_core.cli.options import json_option, store_option
 from oloproof_core.cli.terminal import count, one_line, print_json, print_table, say
 from oloproof_core.errors import ConfigError, listing
-from oloproof_core.files.text import create_text
 from oloproof_core.gate.policy import Policy, load_policy
+from oloproof_core.inputs.text import create_text
 from oloproof_core.store.labels import save_validation
 from oloproof_core.store.store import Store
 

@@ -9,9 +9,9 @@ import click
 from oloproof_core.api.run import load_run
 from oloproof_core.cli.options import policy_option, run_argument, store_option
 from oloproof_core.cli.terminal import say
+from oloproof_core.contracts.data import as_data, printable
 from oloproof_core.errors import ConfigError
-from oloproof_core.files.text import create_text
-from oloproof_core.model.data import as_data, printable
+from oloproof_core.inputs.text import create_text
 
 
 @click.command()

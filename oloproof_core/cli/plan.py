@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from oloproof_core.analysis.planning import cases_for_pairs, cases_for_rate
 from oloproof_core.api.comparison import Comparison, load_result
 from oloproof_core.api.run import Run
 from oloproof_core.cli.options import json_option, policy_option, store_option
 from oloproof_core.cli.terminal import one_line, print_json, say
 from oloproof_core.errors import ConfigError
 from oloproof_core.gate.advice import cases_needed, is_planned_exactly
+from oloproof_core.gate.planning import cases_for_pairs, cases_for_rate
 from oloproof_core.gate.policy import number
 
 

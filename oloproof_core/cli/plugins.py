@@ -29,7 +29,7 @@ def list_plugins(ctx: click.Context, as_json: bool, check: bool) -> None:
     rows: list[dict[str, Any]] = []
     problems: list[str] = []
     if check:
-        from oloproof_core.authoring import health
+        from oloproof_core.cli.authoring import health
         from oloproof_core.cli.main import COMMANDS
 
         problems = [*health.intruders(), *health.clashes(list(COMMANDS))]
@@ -58,7 +58,7 @@ def list_plugins(ctx: click.Context, as_json: bool, check: bool) -> None:
 @click.argument("name")
 def show(name: str) -> None:
     """Describe an extension and its options. NAME is as in `list`, or its Python name."""
-    from oloproof_core.authoring.health import fault
+    from oloproof_core.cli.authoring.health import fault
 
     offers = [
         offer
@@ -87,7 +87,7 @@ def show(name: str) -> None:
 
 
 def _options(cls: Any) -> list[tuple[str, str, str, str]]:
-    from oloproof_core.authoring.schema import AsWritten
+    from oloproof_core.cli.authoring.schema import AsWritten
 
     def words(option: dict[str, Any]) -> str:
         if members := option.get("anyOf"):
@@ -111,9 +111,9 @@ def _options(cls: Any) -> list[tuple[str, str, str, str]]:
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Write it to a file.")
 def schema(which: str, out: Path | None) -> None:
     """Print a JSON Schema for oloproof.yaml or for a policy, with the installed plugins in it."""
-    from oloproof_core.authoring.schema import config_schema, policy_schema
+    from oloproof_core.cli.authoring.schema import config_schema, policy_schema
     from oloproof_core.cli.config import Config
-    from oloproof_core.files.text import create_text
+    from oloproof_core.inputs.text import create_text
 
     found = config_schema(Config) if which == "config" else policy_schema()
     if out is None:
@@ -136,7 +136,7 @@ def schema(which: str, out: Path | None) -> None:
 )
 def new(name: str, kind: str, folder: Path | None) -> None:
     """Write a plugin's package, with a working extension, a test and an example."""
-    from oloproof_core.authoring.scaffold import write_scaffold
+    from oloproof_core.cli.authoring.scaffold import write_scaffold
 
     written = write_scaffold(name, kind, folder)
     say(f"Wrote {written}. Its README.md leads on to a release policy. First, in that folder:")

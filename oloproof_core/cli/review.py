@@ -14,10 +14,10 @@ from oloproof_core.cli.cases import show_case
 from oloproof_core.cli.labels import by_option, next_after_labelling, sample_options
 from oloproof_core.cli.options import run_argument, store_option
 from oloproof_core.cli.terminal import one_line, quote, say
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.evaluator import Scale
+from oloproof_core.contracts.records import Label
 from oloproof_core.errors import ConfigError
-from oloproof_core.model.case import Value
-from oloproof_core.model.evaluator import Scale
-from oloproof_core.model.records import Label
 from oloproof_core.store.labels import remove_label, save_labels
 
 _ACTIONS = {"s": "skip", "u": "undo", "q": "quit"}

@@ -6,8 +6,8 @@ import click
 
 from oloproof_core.cli.options import json_option, store_option
 from oloproof_core.cli.terminal import count, print_json, print_table, say
+from oloproof_core.contracts.records import RunRecord, Status
 from oloproof_core.errors import ConfigError
-from oloproof_core.model.records import RunRecord, Status
 from oloproof_core.store.housekeeping import clear_judge_cache, compact
 from oloproof_core.store.store import NoStore, Store
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from oloproof_core.model.data import printable
+from oloproof_core.contracts.data import printable
 
 
 def say(text: str = "", style: str = "", *, err: bool = False) -> None:

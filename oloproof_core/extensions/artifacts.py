@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from oloproof_core.contracts.case import CaseContext
+from oloproof_core.contracts.data import as_data, as_text
+from oloproof_core.contracts.options import explain
+from oloproof_core.contracts.system import ArtifactKind, Block
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
-from oloproof_core.model.case import CaseContext
-from oloproof_core.model.data import as_data, as_text
-from oloproof_core.model.options import explain
-from oloproof_core.model.system import ArtifactKind, Block
 
 
 @cache

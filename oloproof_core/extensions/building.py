@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
+from oloproof_core.contracts.evaluator import Evaluator
+from oloproof_core.contracts.options import Options, located, mapping
+from oloproof_core.contracts.references import import_reference
+from oloproof_core.contracts.system import System
 from oloproof_core.errors import ConfigError, listing
 from oloproof_core.extensions import registry
-from oloproof_core.files.paths import import_reference
-from oloproof_core.model.evaluator import Evaluator
-from oloproof_core.model.options import Options, located, mapping
-from oloproof_core.model.system import System
 
 T = TypeVar("T", bound=Options)
 

@@ -80,7 +80,7 @@ def exported_evaluator(name: str) -> Any:
 
 def exported_name(name: str) -> Any:
     # Python also asks the package for its submodules, which must not load every plugin.
-    if name in ("evaluators", "plugin", "testing"):
+    if name in ("evaluators", "http", "plugin", "testing"):
         return None
     return _exported(name, *(kind for kind in KINDS if kind != "evaluators"))
 

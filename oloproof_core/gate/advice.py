@@ -6,7 +6,7 @@ from typing import NamedTuple
 from oloproof_core.analysis.agreement import Agreement
 from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.measures import CORRECTED
-from oloproof_core.analysis.planning import (
+from oloproof_core.gate.planning import (
     MOST_EXACT,
     cases_for_mean,
     cases_for_pairs,

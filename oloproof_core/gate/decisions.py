@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import UNFINISHED
 from oloproof_core.gate.policy import Policy, Rule, State
-from oloproof_core.model.statistics import Metric
 
 
 class Action(StrEnum):

@@ -18,12 +18,12 @@ from pydantic import (
 
 from oloproof_core.analysis.measures import CORRECTED, can_correct, measures
 from oloproof_core.analysis.methods import Methods
+from oloproof_core.contracts.options import OneOrMany, Options, located, mapping
+from oloproof_core.contracts.records import EvaluatorInfo, Validation
+from oloproof_core.contracts.references import relative_to, resolve_path
 from oloproof_core.errors import ConfigError, suggest
 from oloproof_core.extensions import registry
-from oloproof_core.files.paths import relative_to, resolve_path
-from oloproof_core.files.yaml_file import read_yaml
-from oloproof_core.model.options import OneOrMany, Options, located, mapping
-from oloproof_core.model.records import EvaluatorInfo, Validation
+from oloproof_core.inputs.yaml_file import read_yaml
 
 
 class State(StrEnum):

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from oloproof_core.analysis.measures import Measure, measures
 from oloproof_core.analysis.sequential import STOPPING_SHARE, shows_above, spend
+from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError
 from oloproof_core.gate.policy import Policy, Rule, State
-from oloproof_core.model.records import RunRecord
 from oloproof_core.store.rows import StoredCase, read_verdicts
 
 

@@ -4,9 +4,9 @@ import json
 from contextvars import ContextVar
 from typing import Any
 
+from oloproof_core.contracts.data import digest, to_json
 from oloproof_core.errors import ConfigError, OloproofError, SystemContractError
 from oloproof_core.extensions.artifacts import check_artifact
-from oloproof_core.model.data import digest, to_json
 
 
 class CurrentCase:

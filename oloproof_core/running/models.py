@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import TypeVar
 
+from oloproof_core.contracts.data import digest
+from oloproof_core.contracts.provider import ModelReply, ModelRequest, Provider
 from oloproof_core.errors import FatalError
-from oloproof_core.model.data import digest
-from oloproof_core.model.provider import ModelReply, ModelRequest, Provider
 from oloproof_core.running.current import current_case
 from oloproof_core.running.retries import with_retries
 from oloproof_core.running.session import session

@@ -7,8 +7,8 @@ cases, doing whatever each still lacks.
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 
+from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.errors import OloproofError
-from oloproof_core.model.evaluator import Evaluator
 from oloproof_core.running.producers import Produce
 from oloproof_core.running.session import Session
 from oloproof_core.running.steps import STOPS, run_evaluator

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from oloproof_core.contracts.executor import Executor
+from oloproof_core.contracts.system import System
 from oloproof_core.errors import CaseError, OloproofError
-from oloproof_core.model.executor import Executor
-from oloproof_core.model.system import System
 from oloproof_core.running.session import Session
 from oloproof_core.running.settings import Settings
 from oloproof_core.running.steps import STOPS, Outcome, run_system

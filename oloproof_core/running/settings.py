@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from oloproof_core.contracts.options import OneOrMany, Options
 from oloproof_core.limits import MAX_CONCURRENCY, MAX_REPEATS
-from oloproof_core.model.options import OneOrMany, Options
 
 Slots = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
 

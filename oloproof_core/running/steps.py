@@ -8,6 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from oloproof_core.contracts.case import CaseContext, Judgment
+from oloproof_core.contracts.data import to_case, to_json
+from oloproof_core.contracts.evaluator import Evaluator
+from oloproof_core.contracts.system import System
 from oloproof_core.errors import (
     CaseError,
     FatalError,
@@ -15,10 +19,6 @@ from oloproof_core.errors import (
     SystemContractError,
     describe,
 )
-from oloproof_core.model.case import CaseContext, Judgment
-from oloproof_core.model.data import to_case, to_json
-from oloproof_core.model.evaluator import Evaluator
-from oloproof_core.model.system import System
 from oloproof_core.running.current import CURRENT, CurrentCase
 from oloproof_core.running.retries import with_retries
 from oloproof_core.running.session import session

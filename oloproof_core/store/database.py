@@ -35,7 +35,9 @@ class Database:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if not any(path.parent.iterdir()):
                     (path.parent / ".gitignore").write_text("*\n")
-            self._db = sqlite3.connect(path, 60, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, timeout=60, isolation_level=None, check_same_thread=False
+            )
         weakref.finalize(self, self._db.close)
         if self._version() < VERSION:
             with self.transaction() as db:

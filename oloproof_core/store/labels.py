@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from oloproof_core.model.records import Label, Validation
+from oloproof_core.contracts.records import Label, Validation
 from oloproof_core.store.database import Database
 
 

@@ -4,8 +4,8 @@ import json
 from functools import lru_cache
 from typing import NamedTuple
 
-from oloproof_core.model.case import CaseResult, Judgment, Part, Value
-from oloproof_core.model.data import digest, to_case, to_json
+from oloproof_core.contracts.case import CaseResult, Judgment, Part, Value
+from oloproof_core.contracts.data import digest, to_case, to_json
 
 NOT_RUN = "the run stopped before this case was judged"
 

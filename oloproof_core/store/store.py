@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from oloproof_core.contracts.records import RunRecord, Status
 from oloproof_core.errors import ConfigError, listing
-from oloproof_core.model.records import RunRecord, Status
 from oloproof_core.store.database import Database
 from oloproof_core.store.rows import CaseVerdicts, StoredCase, StoredJudgment, storable
 
@@ -106,7 +106,7 @@ class Store(Database):
         """Mark a run as live. The lock is the operating system's, so it dies with the process."""
         path = self.folder / f"{run_id}.lock"
         with self.explained():
-            lock = sqlite3.connect(path, 0.5, isolation_level=None, check_same_thread=False)
+            lock = sqlite3.connect(path, timeout=0.5, isolation_level=None, check_same_thread=False)
         with closing(lock):
             with self.explained():
                 if not _acquire(lock, "BEGIN EXCLUSIVE"):
@@ -120,7 +120,7 @@ class Store(Database):
 
     def is_live(self, run_id: str) -> bool:
         uri = f"{(self.folder / f'{run_id}.lock').as_uri()}?mode=ro"
-        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, 0, uri=True)) as lock:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, timeout=0, uri=True)) as lock:
             return not _acquire(lock, "PRAGMA user_version")
         return False
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
+from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import StoreError
 from oloproof_core.limits import MEGABYTE
-from oloproof_core.model.records import RunRecord
 from oloproof_core.store.rows import StoredCase, StoredJudgment, storable
 from oloproof_core.store.store import SAVE_RUN, Store
 

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from oloproof_core.api.comparison import Comparison
 from oloproof_core.api.evaluating import evaluate
 from oloproof_core.api.run import Run
+from oloproof_core.contracts.case import CaseResult, Judgment
+from oloproof_core.contracts.system import ArtifactKind, Block
 from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.extensions.building import build_evaluator, build_system
-from oloproof_core.model.case import CaseResult, Judgment
-from oloproof_core.model.system import ArtifactKind, Block
 
 
 def require(holds: object, problem: str) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import scipy
 
 from oloproof_core.analysis.bounds import Array, side_error
+from oloproof_core.contracts.statistics import Sample, StatisticalMethod
 from oloproof_core.extensions.building import build
-from oloproof_core.model.statistics import Sample, StatisticalMethod
 from oloproof_core.testing.checks import require, require_documented
 
 LEVEL = 0.95

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
+from oloproof_core.contracts.provider import ModelReply, ModelRequest, Provider
 from oloproof_core.errors import CaseError, FatalError, TransientError
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.building import build
 from oloproof_core.limits import MAX_REPLY_SIZE
-from oloproof_core.model.provider import ModelReply, ModelRequest, Provider
 from oloproof_core.running.session import Session
 from oloproof_core.running.settings import Settings
 from oloproof_core.running.threads import call, run_blocking

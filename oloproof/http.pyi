@@ -1,0 +1,10 @@
+from oloproof_core.http.addresses import is_loopback as is_loopback
+from oloproof_core.http.addresses import origin as origin
+from oloproof_core.http.addresses import parse_url as parse_url
+from oloproof_core.http.keys import HEADER_NAME as HEADER_NAME
+from oloproof_core.http.keys import HEADER_VALUE as HEADER_VALUE
+from oloproof_core.http.keys import Keys as Keys
+from oloproof_core.http.keys import from_environment as from_environment
+from oloproof_core.http.server import Reply as Reply
+from oloproof_core.http.server import Server as Server
+from oloproof_core.http.server import is_transient as is_transient

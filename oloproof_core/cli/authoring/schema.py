@@ -1,0 +1,110 @@
+"""JSON Schemas for oloproof.yaml and policies, with what the installed plugins add to them."""
+
+import inspect
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from oloproof_core.cli.authoring.health import fault
+from oloproof_core.extensions import registry
+from oloproof_core.gate.policy import Policy
+from oloproof_core.inputs.loading import DatasetSpec
+from oloproof_core.judges.chat_model import ChatModel
+
+Schema = dict[str, Any]
+_TEXT: Schema = {"type": "string"}
+# An option of type Any with one of these names holds an extension.
+_SLOTS = {
+    "system": "systems",
+    "evaluator": "evaluators",
+    "provider": "judge_providers",
+    "executor": "executors",
+}
+
+
+class AsWritten(GenerateJsonSchema):
+    """What our models read from YAML, which is a little more than their types say."""
+
+    schema_dialect = "http://json-schema.org/draft-07/schema#"  # the latest that editors all read
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def str_schema(self, schema: Any) -> Schema:
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
+    def tuple_schema(self, schema: Any) -> Schema:
+        found = super().tuple_schema(schema)
+        return {"items" if key == "prefixItems" else key: value for key, value in found.items()}
+
+    def function_before_schema(self, schema: Any) -> Schema:
+        found = super().function_before_schema(schema)
+        one_or_many = isinstance(found.get("items"), dict)
+        return {"anyOf": [found, found["items"]]} if one_or_many else found
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
+        return {}
+
+
+def policy_schema() -> Schema:
+    schema = Policy.model_json_schema(schema_generator=AsWritten)
+    names = [name for offer in registry.offers("statistical_methods") for name in _names(offer)]
+    for slot in schema["$defs"]["Methods"]["properties"].values():
+        slot["enum"] = names
+    schema["properties"]["rules"]["minItems"] = 1
+    schema["$defs"]["Rule"]["anyOf"] = [{"required": [key]} for key in ("min", "max", "kind")]
+    return {"$schema": AsWritten.schema_dialect, **schema, "required": ["rules"]}
+
+
+def config_schema(config: type[BaseModel]) -> Schema:
+    forms: dict[str, list[Schema]] = {kind: [] for kind in (*_SLOTS.values(), "dataset_readers")}
+    classes = [(offer, offer.load()) for offer in registry.offers(*forms) if not fault(offer)]
+    models: list[type[BaseModel]] = [config, ChatModel, *(cls for _, cls in classes)]
+    refs, schema = models_json_schema(
+        [(cls, "validation") for cls in models], schema_generator=AsWritten
+    )
+    defs: dict[str, Schema] = schema["$defs"]
+
+    def options(cls: type[BaseModel]) -> Schema:
+        return defs[refs[cls, "validation"]["$ref"].rpartition("/")[2]]
+
+    for found in defs.values():
+        for key, option in found.get("properties", {}).items():
+            if key in _SLOTS and not option.keys() & {"type", "anyOf", "$ref"}:
+                option["$ref"] = f"#/$defs/{_SLOTS[key]}"
+    for offer, cls in classes:
+        forms[offer.kind] += _forms(offer, cls, options(cls))
+    forms["systems"].append(_TEXT | {"pattern": ":"})
+    forms["executors"].append({"const": "local"})
+    defs |= {kind: {"anyOf": [*found, {"type": "null"}]} for kind, found in forms.items()}
+    keys, evaluator = options(config)["properties"], {"$ref": "#/$defs/evaluators"}
+    keys["dataset"]["anyOf"] = [_TEXT, {"type": "array"}, {"$ref": "#/$defs/dataset_readers"}]
+    keys["evaluators"]["anyOf"] = [{"type": "array", "items": evaluator}, evaluator]
+    keys["judge_defaults"] |= refs[ChatModel, "validation"]
+    keys["policy"]["type"] = ["string", "object"]
+    return {"$schema": AsWritten.schema_dialect, **options(config), "$defs": defs}
+
+
+def _names(offer: registry.Offer) -> list[str]:
+    return [offer.extension.name, offer.full_name]
+
+
+def _forms(offer: registry.Offer, cls: type[BaseModel], options: Schema) -> list[Schema]:
+    """The ways of writing one extension that `building.build` reads."""
+    name = {"enum": _names(offer), "description": offer.extension.summary}
+    extra = inspect.signature(cls.__init__).parameters.values()
+    keys: Schema = {
+        p.name: {} for p in extra if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != "self"
+    }
+    keys |= options.get("properties", {})
+
+    def having(more: Schema, *required: str) -> Schema:
+        return options | {"properties": keys | more, "required": required}
+
+    if offer.kind == "dataset_readers":
+        shared = DatasetSpec.model_json_schema(schema_generator=AsWritten)["properties"]
+        return [having(shared | {"format": name}, "path")]
+    # A provider's options may also stand beside it, and nested ones beside the name.
+    required = () if offer.kind == "judge_providers" else options.get("required", ())
+    bare = [{"not": {"type": "object"}}] if getattr(cls, "shorthand", None) else [{"type": "null"}]
+    nested = having({offer.extension.name: {"anyOf": [having({}), *bare]}}, offer.extension.name)
+    return [having({"type": name}, "type", *required), nested, *([] if required else [name])]

@@ -1,0 +1,1 @@
+"""What plugins extend, and the frozen records that the layers above pass around."""

@@ -1,0 +1,146 @@
+"""What the store keeps beside cases. These fields are the stored format: only ever add to them."""
+
+import json
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, field_validator
+
+from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.data import digest
+from oloproof_core.contracts.evaluator import Evaluator, Scale
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    UNFINISHED = "unfinished"
+
+
+class EvaluatorInfo(Stored):
+    """What a run remembers of an evaluator: enough to analyse it without its code."""
+
+    id: str
+    criterion: str
+    scale: Scale
+    parts: str | None
+    uses_model: bool
+    rubric: str
+    identity: dict[str, Any]
+
+    @classmethod
+    def of(cls, evaluator: Evaluator) -> "EvaluatorInfo":
+        stored = json.dumps(evaluator.identity(), ensure_ascii=False).encode(errors="replace")
+        identity = json.loads(stored)
+        return cls(
+            id=("judge_" if evaluator.uses_model else "code_") + digest(identity)[:12],
+            criterion=evaluator.criterion,
+            scale=evaluator.scale,
+            parts=evaluator.parts,
+            uses_model=evaluator.uses_model,
+            rubric=evaluator.rubric,
+            identity=identity,
+        )
+
+    @property
+    def question(self) -> str:
+        """Names what a labeller is asked: the rubric, and the answers to choose from."""
+        return digest([self.rubric.split(), self.scale.score_range, sorted(self.scale.categories)])
+
+
+class SystemInfo(Stored):
+    name: str
+    version: str
+    records: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.version})"
+
+
+class SuiteInfo(Stored):
+    source: str
+    digest: str
+    n_cases: int
+    n_groups: int
+    """Zero where no case has a `group_id`."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def grouped(self) -> bool:
+        return 0 < self.n_groups < self.n_cases
+
+
+class RunRecord(Stored):
+    id: str
+    created: str = Field(default_factory=now)
+    status: Status = Status.RUNNING
+    stop_reason: str | None = None
+    system: SystemInfo
+    suite: SuiteInfo
+    evaluators: tuple[EvaluatorInfo, ...]
+    repeats: int = 1
+    slices: tuple[str, ...] = ()
+    policy: dict[str, Any] | None = None
+    plugins: dict[str, str] = {}
+    judged_from: str | None = None
+    early_stop_seed: int | None = None
+    """The seed that shuffled the cases, where early stopping was on."""
+    stopped_after: int | None = None
+    """The number of cases that decided the gate, where the run stopped early."""
+    usage: dict[str, int] = {}
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_cases(self) -> int:
+        """The cases that count: the whole suite, unless the run stopped early."""
+        return self.stopped_after or self.suite.n_cases
+
+
+class Label(Stored):
+    """Someone's answer to one question about the exact output with this digest.
+
+    It was in the sample of size `sample` that `seed` draws from the run.
+    """
+
+    criterion: str
+    question: str
+    run_id: str
+    case_id: str
+    output_digest: str
+    by: str
+    value: Value
+    seed: int
+    sample: int
+    created: str = Field(default_factory=now)
+
+
+class Validation(Stored):
+    """A judge measured against labels. Whether that is good enough is for a policy to say."""
+
+    evaluator_id: str
+    criterion: str
+    by: str
+    created: str = Field(default_factory=now)
+    labelled_by: tuple[str, ...]
+    systems: tuple[str, ...]
+    """Whose outputs were labelled."""
+    table: dict[str, dict[str, NonNegativeInt]]
+    """Counts by the label, and then by the judge's verdict."""
+    by_case: dict[str, dict[str, NonNegativeFloat]] | None = None
+    """The same with each case counted once, where some have several labelled outputs."""
+
+    @field_validator("table", "by_case")
+    @classmethod
+    def _counts_something(cls, table: dict[str, dict[str, float]] | None) -> Any:
+        if table is not None and not 0.5 < sum(sum(row.values()) for row in table.values()) < 1e9:
+            raise ValueError("should count at least one label")
+        return table

@@ -1,0 +1,60 @@
+"""Paths and "module:attribute" references in options, resolved from the file that holds them."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, WithJsonSchema
+
+from oloproof_core.contracts.fingerprint import fingerprint
+from oloproof_core.errors import ConfigError, describe
+
+_base: ContextVar[Path] = ContextVar("base", default=Path())
+
+
+@contextmanager
+def relative_to(file: Path) -> Iterator[None]:
+    token = _base.set(file.parent)
+    try:
+        yield
+    finally:
+        _base.reset(token)
+
+
+def resolve_path(path: str | Path) -> Path:
+    return _base.get() / os.path.expanduser(path)  # noqa: PTH111 - this one never raises
+
+
+def import_reference(reference: Any) -> Any:
+    """What "module:attribute" names, looked for beside the file first. Other values pass as is."""
+    if not isinstance(reference, str):
+        return reference
+    module, colon, attribute = reference.partition(":")
+    if not (module and colon and attribute):
+        raise ConfigError(f'"{reference}" should be "module:attribute", as in "app:bot".')
+    if (folder := str(_base.get().resolve())) not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        return resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{attribute}")
+    except (Exception, SystemExit) as error:
+        raise ConfigError(
+            f'cannot import "{reference}": {describe(error).rstrip(".")}. '
+            f"Check that `import {module}` works from {folder}."
+        ) from error
+
+
+FilePath = Annotated[Path, AfterValidator(resolve_path)]
+"""A field for a path that, in YAML, is relative to the file."""
+
+Function = Annotated[
+    Callable[..., Any],
+    BeforeValidator(import_reference),
+    PlainSerializer(fingerprint, when_used="json"),
+    WithJsonSchema({"type": "string"}),
+]
+"""A field for a callable that, in YAML, is written "module:attribute"."""

@@ -1,0 +1,82 @@
+"""What a statistical method takes and gives, and the metric made from that."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from oloproof_core.contracts.options import Options
+
+Design = Literal["single", "paired", "independent", "clustered", "binary", "bounded"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """Independent units: `counts[i]` of them have `sizes[i]` cases whose mean is `values[i]`.
+
+    Every size is 1 unless cases are clustered. For pairs, values are differences. Values lie in
+    [low, high], in ascending order. `max_size` is the largest group that the policy declares.
+    """
+
+    values: tuple[float, ...]
+    counts: tuple[int, ...]
+    sizes: tuple[float, ...]
+    low: float = 0.0
+    high: float = 1.0
+    max_size: int | None = None
+
+    @property
+    def n(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def mean(self) -> float:
+        weights = [count * size for count, size in zip(self.counts, self.sizes, strict=True)]
+        return sum(w * v for w, v in zip(weights, self.values, strict=True)) / sum(weights)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """`approximate` marks a sample on which an otherwise exact method loses its guarantee."""
+
+    lower: float
+    upper: float
+    approximate: bool = False
+    note: str | None = None
+
+
+class StatisticalMethod(Options):
+    """Bounds a mean. It never sees missing cases: the core asks for the worst and best case."""
+
+    handles: ClassVar[frozenset[Design]]
+    """One or both of each pair: single or paired, independent or clustered, binary or bounded."""
+    exact: ClassVar[bool] = False
+    """Whether each limit errs at most (1 - level) / 2 of the time, at every sample size."""
+    min_units: ClassVar[int] = 1
+    """With fewer units the method is not asked, and rules get `insufficient_clusters`."""
+
+    @abstractmethod
+    def interval(self, sample: Sample, level: float) -> Interval: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A rate, a mean score or a difference. With no observation, `estimate` is None.
+
+    `lower` and `upper` allow for the worst and best that missing cases could have been. They
+    are the ends of `value_range` where nothing can be said, as with `too_few_groups`.
+    """
+
+    name: str
+    criterion: str
+    estimate: float | None
+    lower: float
+    upper: float
+    n_observed: int
+    n_missing: int
+    method: str
+    exact: bool
+    value_range: tuple[float, float]
+    n_not_applicable: int = 0
+    n_groups: int | None = None
+    too_few_groups: bool = False
+    note: str | None = None

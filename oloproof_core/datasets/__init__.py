@@ -1,1 +1,0 @@
-"""From a source to a checked suite of cases."""

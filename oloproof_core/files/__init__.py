@@ -1,1 +1,0 @@
-"""Reading the files that users write: JSON, CSV and YAML."""

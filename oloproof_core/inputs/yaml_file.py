@@ -1,0 +1,87 @@
+"""Reading YAML: a key given twice is an error, and aliases cannot blow up."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from oloproof_core.contracts.data import TOO_DEEP
+from oloproof_core.contracts.options import located, mapping
+from oloproof_core.errors import ConfigError
+from oloproof_core.inputs.text import read_text
+from oloproof_core.limits import MAX_NESTING, MAX_YAML_NODES, MAX_YAML_SIZE
+
+
+class _Loader(yaml.SafeLoader):
+    """Keeps dates, times, `no` and `1.10` as typed: a field that wants more converts the text."""
+
+    def construct_as_typed(self, node: yaml.ScalarNode) -> Any:
+        text = self.construct_scalar(node)
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if re.fullmatch(r"-?(0|[1-9]\d{0,30})", text):
+            return int(text)
+        return _Decimal(text) if re.fullmatch(r"[-+]?\d*\.\d+([eE][-+]\d+)?", text) else text
+
+
+class _Decimal(float):
+    """A number that remembers its spelling, so that `version: 1.10` is not version 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+for _tag in ("bool", "int", "float", "timestamp", "binary"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_as_typed)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_YAML_SIZE)
+    with located(str(path)):
+        return mapping(parse_yaml(text))
+
+
+def parse_yaml(text: str) -> Any:
+    try:
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if root is None:
+            raise ConfigError("it is empty.")
+        _check(root)
+        return loader.construct_document(root)
+    except RecursionError:
+        raise ConfigError(f"it {TOO_DEEP}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConfigError(
+            f"line {line} is not valid YAML: {error.problem}. "
+            "Indent with spaces, and quote text that holds a colon or a brace."
+        ) from None
+    except yaml.YAMLError as error:
+        raise ConfigError(f"not valid YAML: {error}. Save it as UTF-8 text.") from None
+
+
+def _check(root: yaml.Node) -> None:
+    """Walk the document as it will be once aliases are expanded."""
+    stack, seen = [(root, 0)], 0
+    while stack:
+        node, depth = stack.pop()
+        children = node.value if isinstance(node, yaml.SequenceNode) else []
+        if isinstance(node, yaml.MappingNode):
+            children = [child for pair in node.value for child in pair]
+            keys = set()
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+                if key.value in keys:
+                    line = key.start_mark.line + 1
+                    raise ConfigError(f'line {line}: "{key.value}" is given twice. Keep one.')
+                keys.add(key.value)
+        seen += len(children)
+        if seen > MAX_YAML_NODES:
+            raise ConfigError(f"with aliases expanded it has over {MAX_YAML_NODES:,} values.")
+        if depth > MAX_NESTING:
+            raise ConfigError(f"it {TOO_DEEP}.")
+        stack += [(child, depth + 1) for child in children]

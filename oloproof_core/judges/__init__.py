@@ -1,0 +1,1 @@
+"""The base of model judges: calling a model, and reading a verdict from its reply."""

@@ -1,1 +1,0 @@
-"""Asking a model for a verdict, and reading its reply."""

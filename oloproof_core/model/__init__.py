@@ -1,1 +1,0 @@
-"""Records and base classes, with no I/O."""
