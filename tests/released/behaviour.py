@@ -76,6 +76,7 @@ def ids_and_prompts():
         )
         (info,) = run.evaluators.values()
         yield f"is id of {info.criterion}", info.id
+        yield f"is rubric of {info.criterion}", info.rubric  # Labels are tied to it.
         if asked:
             yield f"is prompt of {info.criterion}", sorted(asked, key=json.dumps)
     yield "is digest of a chat log", run.suite.digest
