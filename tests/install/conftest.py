@@ -24,8 +24,8 @@ def call(*command, code=0, cwd=None):
 class Environment:
     """A new virtual environment. Calling it runs one of its programs."""
 
-    def __init__(self, folder):
-        call("uv", "venv", "--python", sys.executable, folder, cwd=folder)
+    def __init__(self, folder, python):
+        call("uv", "venv", "--python", python, folder, cwd=folder)
         self.programs = folder / Path(sys.executable).parent.name
 
     def __call__(self, program, *args, **options):
@@ -42,7 +42,7 @@ def shell():
 
 @pytest.fixture(scope="session")
 def new_environment(tmp_path_factory):
-    return lambda: Environment(tmp_path_factory.mktemp("venv"))
+    return lambda python=sys.executable: Environment(tmp_path_factory.mktemp("venv"), python)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,52 @@
+"""The wheels run real evaluations on the oldest Python that we allow, and the newest there is."""
+
+import json
+import os
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]  # A cold cache has much to fetch.
+
+PLUGINS = "conversation fake-provider judge-openai-compatible reports simulator traces"
+
+
+@pytest.fixture(params=["oldest", "newest"])
+def python(request, repo, shell, tmp_path):
+    """An interpreter from conda-forge, or this one if it is the oldest."""
+    project = tomllib.loads((repo / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    oldest = project["requires-python"].removeprefix(">=")
+    if request.param == "oldest" and sys.version.startswith(f"{oldest}."):
+        return sys.executable
+    if not shutil.which("micromamba"):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"needs micromamba on the PATH, to get the {request.param} Python")
+    wanted = f"python={oldest}" if request.param == "oldest" else f"python>{oldest}"
+    folder = tmp_path / "python"
+    channel = ("--override-channels", "--channel", "conda-forge")
+    shell("micromamba", "create", "--yes", "--prefix", folder, *channel, wanted)
+    return folder / "bin" / "python"
+
+
+def test_the_examples_run_and_evaluators_keep_their_ids(python, new_environment, wheels, repo):
+    environment = new_environment(python)
+    environment.install(*wheels(*PLUGINS.split(), "clustered-analysis"))
+    print(environment("python", "--version"))
+
+    environment("oloproof", "init", "minimal")
+    assert "gate ALLOW" in environment("oloproof", "run", cwd="minimal")
+    environment("oloproof", "init", "--example", "conversation", "tutorial")
+    assert "0.900 [0.763, 0.972]" in environment("oloproof", "run", cwd="tutorial", code=3)
+    assert "+0.600 [+0.337, +0.817]" in environment("python", "evaluate.py", cwd="tutorial")
+
+    # An id is made from source code, and must not change with the Python that reads it.
+    released = repo / "tests/released"
+    Path("empty").mkdir()
+    printed = environment("python", released / "behaviour.py", cwd="empty")
+    today, _ = json.JSONDecoder().raw_decode(printed)
+    then = json.loads((released / "first_release/behaviour.json").read_text(encoding="utf-8"))
+    ids = [key for key in then if key.startswith("is id of")]
+    assert {key: today[key] for key in ids} == {key: then[key] for key in ids}
