@@ -1,0 +1,13 @@
+"""The old-artifact-kind artifact kind."""
+
+from typing import TYPE_CHECKING
+
+from oloproof.plugin import lazy_exports
+
+__all__ = ["OldArtifactKind"]
+
+# Every Oloproof command imports this file, so the class is imported only when it is used.
+if TYPE_CHECKING:
+    from oloproof_old_artifact_kind.extension import OldArtifactKind
+else:
+    __getattr__ = lazy_exports(__name__, {"oloproof_old_artifact_kind.extension": "OldArtifactKind"})

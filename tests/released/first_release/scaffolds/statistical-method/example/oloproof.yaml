@@ -1,0 +1,5 @@
+version: 1
+dataset: cases.jsonl
+policy: release.yaml
+evaluators:
+  - {type: contains, criterion: good}

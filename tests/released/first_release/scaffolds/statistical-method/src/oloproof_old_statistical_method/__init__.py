@@ -1,0 +1,13 @@
+"""The old-statistical-method statistical method."""
+
+from typing import TYPE_CHECKING
+
+from oloproof.plugin import lazy_exports
+
+__all__ = ["OldStatisticalMethod"]
+
+# Every Oloproof command imports this file, so the class is imported only when it is used.
+if TYPE_CHECKING:
+    from oloproof_old_statistical_method.extension import OldStatisticalMethod
+else:
+    __getattr__ = lazy_exports(__name__, {"oloproof_old_statistical_method.extension": "OldStatisticalMethod"})
