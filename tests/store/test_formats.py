@@ -14,7 +14,9 @@ from oloproof_core.store.schema import VERSION
 def test_a_released_store_opens_whole(cli, repo, version):
     Path(".oloproof").mkdir()
     with closing(sqlite3.connect(".oloproof/store.sqlite3")) as db:
-        db.executescript((repo / f"tests/stores/format_{version}.sql").read_text(encoding="utf-8"))
+        db.executescript(
+            (repo / f"tests/store/formats/format_{version}.sql").read_text(encoding="utf-8")
+        )
     run = load_run()
     assert (str(run.system), run.repeats, run.usage["judge_calls"]) == ("bot (1)", 2, 4)
     assert run.errors == {"no connection": 1}

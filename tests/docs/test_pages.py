@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = sorted(
     page for glob in ("*.md", "docs/*.md", "*/*/README.md") for page in ROOT.glob(glob)
     if not page.relative_to(ROOT).parts[0].startswith(".")
