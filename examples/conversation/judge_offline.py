@@ -11,7 +11,7 @@ def verdict(request):
     for turn in case["turns"]:
         if plan not in (turn["assistant"] or ""):
             rationale = f"Turn {turn['turn']} is not about the {plan} plan."
-            return json.dumps({"rationale": rationale, "pass": False})
+            return json.dumps({"rationale": rationale, "pass": False, "turn": turn["turn"]})
     return json.dumps({"rationale": f"Every answer is about the {plan} plan.", "pass": True})
 
 

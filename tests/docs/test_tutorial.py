@@ -17,7 +17,7 @@ baseline run run_...
   first failing conversation:
     conversation_completed: passed=True {'turns_recorded': 2, 'turns_declared': 2, \
 'truncated': False}
-    plan_coherent: passed=False {'provider_model': 'offline-rule'}
+    plan_coherent: passed=False {'provider_model': 'offline-rule', 'turn': 2}
 comparison, candidate minus baseline
   conversation_completed: +0.000 [-0.127, +0.127] over 40 pairs
   plan_coherent: +0.600 [+0.337, +0.817] over 40 pairs

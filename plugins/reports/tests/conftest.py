@@ -7,11 +7,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from oloproof import CONVERSATION, current_case, evaluate, evaluate_comparison, evaluator, system
+from oloproof import (
+    CONVERSATION,
+    current_case,
+    evaluate,
+    evaluate_comparison,
+    evaluator,
+    load_dataset,
+    system,
+)
 from oloproof.evaluators import ConversationCompleted, ConversationJudge, PerTurn
 from oloproof_fake_provider import FakeProvider
+
+expect.set_options(timeout=30_000)  # Generous, for a loaded machine.
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +46,7 @@ def visit(browser):
             page.on(event, lambda what: trouble.append(what))
         page.on("request", lambda sent: sent.url.startswith(file.as_uri()) or trouble.append(sent))
         page.goto(file.as_uri() + fragment)
+        page.wait_for_selector("#count:not(:empty)")
         return page
 
     yield open_page
@@ -71,6 +82,44 @@ def tutorial(repo, tmp_path_factory):
     )
     undone = evaluate_comparison(candidate=run, baseline=fix.candidate, policy=policy)
     return SimpleNamespace(run=run, fix=fix, undone=undone, store=options["store"])
+
+
+@pytest.fixture(scope="session")
+def airline(shared, tmp_path_factory):
+    """The report of tau-bench's airline logs, with a model's stored verdicts as the judge."""
+    lines = (shared / "data/tau_airline_verdicts.jsonl").read_text(encoding="utf-8").splitlines()
+    verdicts = iter(lines)
+    judge = ConversationJudge(
+        criterion="task_success",
+        rubric_text="The customer was handled correctly.",
+        provider=FakeProvider(lambda request: next(verdicts)),
+        model="replayed",
+    )
+    logs = load_dataset(shared / "data/tau_airline_openai_messages.jsonl", format="chat")
+    store = tmp_path_factory.mktemp("store")
+    return evaluate(dataset=logs, evaluators=[judge], concurrency=1, store=store).report("html")
+
+
+@pytest.fixture
+def chats():
+    """`chats([TURN, ...], ...)` is a run of those conversations. A turn may be just its answer."""
+
+    def run(*conversations, evaluators=None, rules=None):
+        rows = []
+        for number, given in enumerate(conversations):
+            turns = []
+            for index, turn in enumerate(given, 1):
+                fields = turn if isinstance(turn, dict) else {"answer": turn}
+                turns.append({"index": index, "asked": "Well?"} | fields)
+            artifacts = {CONVERSATION: {"turns": turns, "declared_turns": len(turns)}}
+            rows.append({"id": f"c{number}", "input": number, "output": 0, "artifacts": artifacts})
+        return evaluate(
+            dataset=rows,
+            evaluators=evaluators or [ConversationCompleted()],
+            policy={"rules": rules} if rules else None,
+        )
+
+    return run
 
 
 @pytest.fixture

@@ -108,9 +108,10 @@ def test_slices_are_guessed_only_from_keys_with_a_few_short_values():
 
 def test_markdown_gives_the_rule_the_next_step_and_the_turn(tutorial):
     text = tutorial.undone.report("markdown")
-    assert "`plan_coherent` changed by -0.600 [-0.817, -0.337], and must be higher than" in text
+    assert "passed `plan_coherent` fell from 100% to 40%. The rule asks for a rise." in text
+    assert "| higher than the baseline | -0.600 [-0.817, -0.337] | 40 observed, 0 missing" in text
     assert "`oloproof evaluators validate plan_coherent --by NAME`" in text
-    assert "24 regressed, 4 failed, 12 passed." in text
+    assert "`plan_coherent`: 24 regressed, 0 improved, 0 failed, 0 missing, 16 passed" in text
     assert "| `conv_00` | regressed | `plan_coherent` | turn 2 |" in text
     assert "| 2, candidate | 0.333 [0.186, 0.510] |" in text
 
@@ -127,7 +128,7 @@ def test_a_validated_judge_is_shown_with_its_agreement(tutorial):
     rules = [{"id": "floor", "metric": "plan_coherent", "min": 0.8}]
     run = load_run(tutorial.run.id, {"validations": [validation], "rules": rules}, tutorial.store)
     for format in ("html", "markdown", "notebook"):
-        assert "It agrees with 1.000 [0.912, 1.000] of 40 labels" in run.report(format)
+        assert "It agrees with 100.0% (91.2% to 100.0%) of 40 labels" in run.report(format)
         assert "not validated" not in run.report(format)
 
 

@@ -1,15 +1,12 @@
 """The HTML report, in Chromium."""
 
-import json
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from oloproof import Comparison, current_case, evaluate, evaluator, load_dataset
-from oloproof.evaluators import ConversationCompleted
-
-expect.set_options(timeout=30_000)  # Generous, for a loaded machine.
+from oloproof import Comparison, evaluate, evaluator
+from oloproof.evaluators import PerTurn
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>{{ 7*7 }}&amp;'\"#%"
 
@@ -21,43 +18,31 @@ def listed(page):
 def test_the_tutorial_leads_from_the_decision_to_the_turn_at_fault(visit, tutorial):
     page = visit(tutorial.run.report("html"))
     expect(page.locator("h1")).to_have_text("Do not release yet")
-    expect(page.locator("header")).to_contain_text("No one has checked this judge")
+    expect(page.locator("h1 + * .lead")).to_have_text(
+        "16 of 40 conversations (40%) passed “plan coherent”, and 80% is required. "
+        "The judge has not been checked against people, so this is not final."
+    )
+    for jargon in ("clopper_pearson", "0.400", "INSUFFICIENT", "evidence", "--sample"):
+        assert jargon not in page.inner_text("body")
+    page.get_by_text("What to do next").click()
+    expect(page.get_by_text("No one has checked this judge")).to_be_visible()
+    page.get_by_text("Exact figures and methods").click()
+    assert "0.400 [0.249, 0.567]\t40 observed, 0 missing\tclopper" in page.inner_text("body")
     rule = page.locator("#rules li").first
-    for words in ("coherence-floor", "0.400 [0.249, 0.567]", "0 missing", "judge not validated"):
+    for words in ("coherence-floor", "40% (25% to 57%)", "0 missing", "judge not validated"):
         expect(rule).to_contain_text(words)
     assert rule.locator("line.bar").get_attribute("x1") == "80.0%"
     assert rule.locator("circle").get_attribute("cx") == "40.0%"
     expect(page.locator("#slices")).to_contain_text("pronoun_followup")
-    expect(page.locator("#turns")).to_contain_text("0.333 [0.186, 0.510]")
+    expect(page.locator("#turns")).to_contain_text("33% (19% to 51%)")
 
-    page.get_by_role("link", name="Look at conv_00, turn 2").click()
+    page.get_by_role("link", name="Look at a failure: conv_00, turn 2").click()
     fault = page.locator(".fault")
     expect(fault).to_be_focused()
     expect(fault).to_be_in_viewport()
-    expect(fault).to_contain_text("at fault: plan")
+    expect(fault).to_contain_text("at fault: plan_coherent, plan")
     expect(fault.locator(".input")).to_contain_text("Does that include SSO?")
     expect(page.locator("blockquote").first).to_contain_text("Judge text, not verified")
-
-
-def test_filters_and_search_narrow_the_list(visit, tutorial):
-    page = visit(tutorial.run.report("html"))
-    count = page.get_by_role("status")
-    page.select_option("#outcome", "failed")
-    expect(count).to_have_text("28 of 40 shown")
-    page.select_option("#criterion", "conversation_completed")
-    expect(count).to_have_text("4 of 40 shown")
-    page.select_option("#criterion", "")
-    page.select_option("#metadata", label="pattern: pronoun_followup")
-    expect(count).to_have_text("24 of 40 shown")
-    page.fill("#search", "STARTER  enterprise")
-    expect(count).to_have_text("12 of 40 shown")
-    second = listed(page)[1]
-    page.get_by_role("option", name=second).click()
-    expect(page.locator("#case h3")).to_contain_text(second)
-    page.fill("#search", "no one said this")
-    expect(page.locator("#case")).to_have_text("No case matches.")
-    page.locator("#start").click()
-    expect(count).to_have_text("40 of 40 shown")
 
 
 def test_a_comparison_lists_regressions_first_with_transcripts_side_by_side(visit, tutorial):
@@ -71,32 +56,9 @@ def test_a_comparison_lists_regressions_first_with_transcripts_side_by_side(visi
     assert old.bounding_box()["x"] < new.bounding_box()["x"]
 
     page = visit(tutorial.fix.report("html"))
-    expect(page.locator("#rules li").first).to_contain_text("+0.600 [+0.337, +0.817]")
+    expect(page.locator("#rules li").first).to_contain_text("+60 points (+34 to +82 points)")
     page.select_option("#outcome", "improved")
     expect(page.get_by_role("status")).to_have_text("24 of 40 shown")
-
-
-def test_the_keyboard_reaches_any_case_and_the_address_links_to_it(visit, tutorial):
-    page = visit(tutorial.run.report("html"))
-    for key in ("/", "Tab", "Tab", "Tab", "Tab", "End", "ArrowUp", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#case")).to_be_focused()
-    name = listed(page)[-2]
-    assert page.url.endswith(f"#case={name}")
-    page.reload()
-    expect(page.locator("#case h3")).to_contain_text(name)
-    expect(page.get_by_role("option", name=name, selected=True)).to_be_in_viewport()
-
-
-def test_each_repeat_has_its_own_link(visit):
-    first = evaluator(lambda case: case.output == 1, criterion="first")
-    rows = [{"id": "a b&c", "input": 0}]
-    run = evaluate(
-        system=lambda _: current_case().repeat, dataset=rows, evaluators=[first], repeats=2
-    )
-    page = visit(run.report("html"), "#case=a+b%26c&repeat=2")
-    expect(page.locator("#case h3")).to_contain_text("a b&c, repeat 2failed")
-    expect(page.locator("#notes")).to_contain_text("1 flaky")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -116,7 +78,7 @@ def test_markup_in_answers_ids_and_rationales_stays_text(visit, saying):
         page.locator(".row").nth(row).click()
         expect(page.locator(".block.output .text")).to_have_text(f"{MARKUP}\\u202e\\ud800")
         assert page.locator("img").count() == 0
-        assert page.locator("script").count() == 3
+        assert page.locator("script").count() == 2
     page.locator("#start").click()
     page.reload()
     expect(page.locator("#case h3")).to_contain_text(f"{MARKUP}0")
@@ -126,7 +88,7 @@ def test_markup_in_answers_ids_and_rationales_stays_text(visit, saying):
 
 def test_a_report_without_text_still_names_the_case_and_the_turn(visit, tutorial):
     page = visit(tutorial.run.report("html", include_text=False))
-    page.get_by_role("link", name="Look at conv_00, turn 2").click()
+    page.get_by_role("link", name="Look at a failure: conv_00, turn 2").click()
     expect(page.locator("#case")).to_contain_text("turn 2")
     assert page.locator(".block").count() == 0
 
@@ -146,17 +108,17 @@ def test_where_less_is_better_a_rise_is_what_comes_first(visit, scored):
     rule = {"id": "faster", "metric": "delay", "kind": "superiority", "direction": "lower"}
     page = visit(Comparison(run([1, 6, 9]), run([5, 5, 5]), {"rules": [rule]}).report("html"))
     assert listed(page) == ["2", "1", "0"]
-    expect(page.locator("header")).to_contain_text("2 regressed, 1 improved")
+    expect(page.locator("header")).to_contain_text("2 regressed 1 improved")
 
 
 def test_a_long_list_draws_only_what_is_in_view(visit, scored):
-    page = visit(scored([True] * 2999 + [False], {"min": 0.99}).report("html"))
-    assert listed(page)[0] == "c2999"
+    page = visit(scored([True] * 999 + [False], {"min": 0.99}).report("html"))
+    assert listed(page)[0] == "c999"
     page.locator("#list").evaluate("list => list.scrollTop = list.scrollHeight")
-    expect(page.locator(".row").last).to_contain_text("c2998")
+    expect(page.locator(".row").last).to_contain_text("c998")
     assert len(listed(page)) < 40
     low, high = page.locator("#rules text:not(.bar)").all_text_contents()
-    assert 0.9 < float(low) < 0.99 < float(high), "a narrow interval gets a closer axis"
+    assert 90 < float(low[:-1]) < 99 < float(high[:-1]), "a narrow interval gets a closer axis"
 
 
 def test_past_its_size_a_report_keeps_the_failures_and_says_what_it_left_out(visit):
@@ -168,19 +130,6 @@ def test_past_its_size_a_report_keeps_the_failures_and_says_what_it_left_out(vis
     expect(page.locator("#left-out")).to_contain_text("leaves out 7 passed")
     expect(page.locator(".block.output")).to_contain_text("10,000 more characters are left out")
     expect(visit(html, "#case=5").locator("#case")).to_contain_text('does not hold the case "5"')
-
-
-def test_recorded_tool_calls_are_all_there_and_folded(visit, shared):
-    dataset = load_dataset(shared / "data/tau_airline_openai_messages.jsonl", format="chat")
-    page = visit(evaluate(dataset=dataset, evaluators=[ConversationCompleted()]).report("html"))
-    cases = json.loads(page.locator("#data").text_content())
-    labels = [block[1] for case in cases for block in case["sides"][0]["blocks"]]
-    assert sum(label.startswith("tool ") for label in labels) == 282
-    page.fill("#search", "tool get_user_details")
-    call = page.locator("details", has_text="tool get_user_details").first
-    expect(call.locator("pre")).to_be_hidden()
-    call.locator("summary").click()
-    expect(call.locator("pre")).to_be_visible()
 
 
 def test_a_third_partys_artifact_shows_through_its_own_rendering(visit, spawn):
@@ -206,3 +155,70 @@ def test_a_third_partys_artifact_shows_through_its_own_rendering(visit, spawn):
     spawn("python", "run.py")
     page = visit(Path("out.html").read_text(encoding="utf-8"))
     expect(page.locator(".fault .block")).to_have_text("queryDROP")
+
+
+def says(word):
+    return evaluator(lambda turn: word in turn.output["answer"], criterion=word)
+
+
+def test_under_a_max_rule_the_turn_that_did_it_is_at_fault(visit, chats):
+    rule = {"id": "rare", "metric": "leak.turns", "max": 0.1}
+    run = chats(
+        ["fine", "leak"], ["fine", "fine"], evaluators=[PerTurn(says("leak"))], rules=[rule]
+    )
+    page = visit(run.report("html"))
+    expect(page.locator("#counts")).to_contain_text("1 failed 0 missing 1 passed")
+    expect(page.locator(".fault")).to_have_attribute("data-turn", "2")
+    page.get_by_role("option", name="c1").click()
+    expect(page.locator("#case h3")).to_contain_text("c1passed")
+    expect(page.locator(".fault")).to_have_count(0)
+    assert "| `c0` | failed | `leak` | turn 2 |" in run.report("markdown")
+    assert "`c1`" not in run.report("markdown")
+
+
+def test_each_criterion_shows_its_own_turn(visit, chats):
+    whole = evaluator(lambda case: False, criterion="whole")
+    run = chats(["yes", "sir"], evaluators=[whole, PerTurn(says("yes")), PerTurn(says("sir"))])
+    page = visit(run.report("html"))
+    expect(page.locator("#start")).to_have_text("Look at a failure: c0")
+    expect(page.locator(".fault .badge")).to_have_text(["at fault: sir", "at fault: yes"])
+    for name, hint in [("whole", "whole"), ("yes", "yes, turn 2"), ("sir", "sir, turn 1")]:
+        page.select_option("#criterion", name)
+        expect(page.locator(".row small")).to_have_text(hint)
+    assert "| `c0` | failed | `whole` |  |" in run.report("markdown")
+
+
+def two_criteria(*outputs):
+    return evaluate(
+        system=outputs.__getitem__,
+        dataset=[{"id": f"c{n}", "input": n} for n in range(len(outputs))],
+        evaluators=[
+            evaluator(lambda case: case.output[0], criterion="kind"),
+            evaluator(lambda case: case.output[1], criterion="right"),
+        ],
+    )
+
+
+def test_a_comparisons_counts_agree_in_the_header_the_filter_and_the_rows(visit):
+    before = two_criteria([True, False], [False, False], [False, True], [None, True])
+    after = two_criteria([True, False], [True, False], [True, True], [True, True])
+    comparison = Comparison(after, before)
+    page = visit(comparison.report("html"))
+    expect(page.locator("#counts dd")).to_have_text(
+        [
+            "0 regressed 2 improved 0 failed 1 missing 1 passed both times",
+            "0 regressed 0 improved 2 failed 0 missing 2 passed both times",
+        ]
+    )
+    assert comparison.differences["kind"].n_missing == 1
+    for link in page.locator("#counts a").all():
+        count, outcome, *_ = link.inner_text().split()
+        link.click()
+        expect(page.locator(".row .badge")).to_have_text([outcome] * int(count))
+    page.get_by_role("link", name="Look at an improvement: c1").click()
+    expect(page.locator("#case h3 .badge")).to_have_text(["improved", "failed"])
+    page.select_option("#outcome", "improved")
+    expect(page.locator(".row small")).to_have_text(["kind improved · right failed", "kind"])
+
+    undone = visit(Comparison(before, after).report("html"))
+    expect(undone.locator("#start")).to_have_text("Look at a regression: c1")

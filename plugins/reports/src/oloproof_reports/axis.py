@@ -5,28 +5,36 @@ from typing import NamedTuple
 
 from oloproof import Metric
 
+CLOSE_UP_BELOW = 1 / 5
+"""A plot zooms in when all that it shows would take up less than this share of it."""
+
 
 class Axis(NamedTuple):
+    """The values at the two ends of a plot."""
+
     low: float
     high: float
 
     def share(self, value: float) -> float:
-        """From 0 at the low end to 100 at the high end."""
-        return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
+        """A value's place, from 0 at the low end to 100 at the high end."""
+        fraction = (value - self.low) / (self.high - self.low)
+        within_plot = min(1, max(0, fraction))
+        return round(100 * within_plot, 2)
 
 
 def axis_for(metric: Metric, accepts: tuple[float | None, float | None] | None) -> Axis:
     """The metric's whole range, unless an interval and its bar would be hard to tell apart."""
     low, high = metric.value_range
-    marks = [
-        m for m in (metric.lower, metric.upper, metric.estimate, *(accepts or ())) if m is not None
-    ]
-    span = max(marks) - min(marks)
-    if accepts is None or not 0 < span < (high - low) / 5:
+    if accepts is None:
         return Axis(low, high)
+    marks = [metric.lower, metric.upper]
+    marks += [mark for mark in (metric.estimate, *accepts) if mark is not None]
+    span = max(marks) - min(marks)
+    if span == 0 or span >= (high - low) * CLOSE_UP_BELOW:
+        return Axis(low, high)
+
+    # Leave half the span on each side, and end on round numbers.
     step = 10 ** math.floor(math.log10(span))
-    start, end = (
-        math.floor((min(marks) - span / 2) / step),
-        math.ceil((max(marks) + span / 2) / step),
-    )
-    return Axis(max(low, start * step), min(high, end * step))
+    start = step * math.floor((min(marks) - span / 2) / step)
+    end = step * math.ceil((max(marks) + span / 2) / step)
+    return Axis(max(low, start), min(high, end))

@@ -1,43 +1,103 @@
-"""One page that works offline."""
+"""The HTML report: one page that works offline."""
 
+import json
 from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator
 from hashlib import sha256
 
 from markupsafe import Markup
 from pydantic import PositiveFloat
 
 from oloproof import Comparison, Run
-from oloproof_reports.cases import MOST_CASES, collect_cases
-from oloproof_reports.outcomes import OUTCOMES
-from oloproof_reports.summary import SummaryReporter
-from oloproof_reports.templating import asset, templates
+from oloproof_reports import parts
+from oloproof_reports.census import Census
+from oloproof_reports.entries import case_entry
+from oloproof_reports.outcomes import OUTCOMES, Outcomes
+from oloproof_reports.summary import Summary, SummaryReporter
+from oloproof_reports.templating import assets, templates
+
+MOST_CASES = 100_000  # A browser cannot scroll a much longer list.
 
 
 class Html(SummaryReporter):
-    """The decision, each interval against its bar, and the cases, in one file."""
+    """The decision, each interval against its bar, and the cases, in one file.
+
+    Args:
+        include_text: False leaves out all that users, systems and judges wrote.
+        slices: Metadata keys to show metrics by, in place of the run's own.
+        max_megabytes: The room for cases.
+
+    Example:
+        >>> load_run("latest").report("html", out="report.html", max_megabytes=10)
+    """
 
     max_megabytes: PositiveFloat = 50
     """The room for cases. Past it the least grave are left out, and the page says so."""
 
     def render(self, result: Run | Comparison) -> str:
+        """The whole page."""
+        return "".join(self.pieces(result))
+
+    def pieces(self, result: Run | Comparison) -> Iterator[str]:
+        """The page a piece at a time, so that only one case is ever in memory."""
         summary = self.summary(result)
-        cases = collect_cases(summary, int(self.max_megabytes * 1e6))
-        style, script = asset("page.css") + asset("cases.css"), asset("case.js") + asset("list.js")
-        return templates.get_template("page.html").render(
-            s=summary,
-            cases=cases,
-            outcomes=OUTCOMES,
-            cases_json=Markup(cases.json),
-            limits=f"{self.max_megabytes:g} MB and {MOST_CASES:,} cases",
-            style=style,
-            script=script,
-            content_policy=(
-                f"default-src 'none'; script-src {_source(script)}; style-src {_source(style)}; "
-                "img-src data:; base-uri 'none'; form-action 'none'; "
-                "require-trusted-types-for 'script'"
-            ),
+        census = Census(summary, keep=MOST_CASES)
+        style = parts.stylesheet()
+        script = parts.script() + assets("report.js")
+        yield templates.get_template("report_start.html").render(
+            summary=summary,
+            content_policy=_content_policy(script, style),
+            style=Markup(style),
+            decision=parts.decision(summary, census),
+            figures=parts.figures(summary),
         )
 
+        left_out = census.totals.copy()
+        yield '<script type="application/json" id="data">['
+        yield from self._entries(summary, census, left_out)
+        yield "]</script>\n"
 
-def _source(inline: str) -> str:
-    return f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
+        yield templates.get_template("report_end.html").render(
+            summary=summary,
+            left_out={outcome: left_out[outcome] for outcome in OUTCOMES if left_out[outcome]},
+            limits=f"{self.max_megabytes:g} MB and {MOST_CASES:,} cases",
+            case_browser=parts.case_browser(summary, census),
+            script=Markup(script),
+        )
+
+    def _entries(self, summary: Summary, census: Census, left_out: Counter[str]) -> Iterator[str]:
+        """The gravest cases that fit, as the items of a JSON array. Each comes off `left_out`."""
+        outcomes = Outcomes(summary)
+        room = self.max_megabytes * 1e6
+        separator = ""
+        for case_id, repeat in census.gravest:
+            reading = outcomes.find(case_id, repeat)
+            entry = case_entry(reading, summary)
+            text = json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
+            text = separator + text.replace("<", "\\u003c")  # Or it could end its script element.
+            room -= len(text.encode())
+            if room < 0:
+                return
+            left_out[reading.outcome] -= 1
+            separator = ","
+            yield text
+
+
+def _content_policy(script: str, style: str) -> str:
+    """A Content-Security-Policy that allows this script and this stylesheet, and nothing else."""
+    directives = [
+        "default-src 'none'",
+        f"script-src {_hash_source(script)}",
+        f"style-src {_hash_source(style)}",
+        "img-src data:",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "require-trusted-types-for 'script'",
+    ]
+    return "; ".join(directives)
+
+
+def _hash_source(inline: str) -> str:
+    digest = sha256(inline.encode()).digest()
+    return f"'sha256-{b64encode(digest).decode()}'"

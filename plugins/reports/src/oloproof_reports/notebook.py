@@ -1,14 +1,25 @@
 """What a notebook shows for a result."""
 
 from oloproof import Comparison, Run
+from oloproof_reports.plain_words import PlainWords
 from oloproof_reports.summary import SummaryReporter
 from oloproof_reports.templating import templates
 
 
 class Notebook(SummaryReporter):
-    """The decision and the metrics as HTML tables, with no script and no case."""
+    """The decision and the metrics as HTML tables, with no script and no case.
+
+    Args:
+        include_text: False leaves out the run's notes and error messages.
+        slices: Metadata keys to show metrics by, in place of the run's own.
+
+    Example:
+        >>> IPython.display.HTML(load_run("latest").report("notebook", slices="tier"))
+    """
 
     def render(self, result: Run | Comparison) -> str:
+        """A fragment of HTML."""
         # Guessing reads every case, which is too slow for something that a cell shows unasked.
         summary = self.summary(result, guess_slices=False)
-        return templates.get_template("notebook.html").render(s=summary)
+        template = templates.get_template("notebook.html")
+        return template.render(summary=summary, words=PlainWords(summary))

@@ -1,8 +1,8 @@
-"""What every format says of a result as a whole, so that all say the same and hide the same."""
+"""The facts about a whole result. Every format reads them here, so all say and hide the same."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from oloproof import Action, Comparison, Decision, Metric, Run, State
@@ -12,58 +12,95 @@ MOST_GUESSED_KEYS = 4
 MOST_GUESSED_VALUES = 12
 LONGEST_GUESSED_VALUE = 60
 MOST_CAUSES = 10
+CASES_TO_TELL_THE_UNIT = 20
 
 
 class Verdict(NamedTuple):
-    """`tone` is "good", "bad", "unsure" or "none"."""
+    """The gate's decision in words. `tone` is "good", "bad", "unsure" or "none"."""
 
     tone: str
     headline: str
     detail: str
 
 
-_BLOCKED = {
+class JudgeStatus(NamedTuple):
+    """Whether a model judge is validated, and a sentence that says what that rests on."""
+
+    validated: bool
+    basis: str
+
+
+class Note(NamedTuple):
+    """Something else to know. The heading is ours, and the text may quote anyone."""
+
+    heading: str
+    text: str
+
+
+_VERDICT_BY_EXIT_CODE = {
     1: Verdict("bad", "Do not release", "The evidence shows that a rule is not met."),
-    3: Verdict("unsure", "Do not release yet", "There is not enough evidence to decide."),
+    3: Verdict("unsure", "Do not release yet", "A rule cannot be decided yet."),
     4: Verdict("unsure", "Do not release yet", "A person has to decide."),
 }
 
 
-class SummaryReporter(Reporter):
-    slices: OneOrMany[str] = ()
-    """Metadata keys to show metrics by, in place of the run's own."""
-
-    def summary(self, result: Run | Comparison, guess_slices: bool = True) -> "Summary":
-        # A guessed key could hold anything that a user wrote.
-        return Summary(result, self.include_text, self.slices, guess_slices and self.include_text)
-
-
-@dataclass
 class Summary:
-    result: Run | Comparison
-    include_text: bool
-    named_slices: tuple[str, ...]
-    guess_slices: bool
+    """A run or a comparison as a whole: its decision, metrics, notes and slices.
 
-    def __post_init__(self) -> None:
-        result = self.result
+    Args:
+        result: The run or the comparison.
+        include_text: False hides all that users, systems and judges wrote.
+        slices: Metadata keys to show metrics by, in place of the run's own.
+        guess_slices: Whether to choose keys when none is named. That reads every case.
+
+    Example:
+        >>> Summary(load_run("latest")).verdict.headline
+        'Do not release yet'
+    """
+
+    def __init__(
+        self,
+        result: Run | Comparison,
+        *,
+        include_text: bool = True,
+        slices: tuple[str, ...] = (),
+        guess_slices: bool = False,
+    ) -> None:
+        self.result = result
         self.gate = result.gate
+        self.include_text = include_text
+        self._named_slices = slices
+        # A guessed key could hold anything that a user wrote.
+        self._guess_slices = guess_slices and include_text
         self.compares = isinstance(result, Comparison)
         if isinstance(result, Comparison):
-            self.run, self.metrics = result.candidate, result.differences
+            self.run = result.candidate
+            self.metrics = result.differences
             self.runs = {"baseline": result.baseline, "candidate": result.candidate}
+            self.title = f"{result.candidate.system} against {result.baseline.system}"
         else:
-            self.run, self.metrics = result, result.metrics
+            self.run = result
+            self.metrics = result.metrics
             self.runs = {"run": result}
-        self.title = " against ".join(str(run.system) for run in reversed(self.runs.values()))
+            self.title = str(result.system)
+        self.confidence = f"{self.run.confidence_level * 100:g}%"
+
+    @cached_property
+    def unit(self) -> str:
+        """What a reader would call one case: "conversation" or "case"."""
+        for case in islice(self.run.iter_cases(), CASES_TO_TELL_THE_UNIT):
+            if any(kind.startswith("conversation/") for kind in case.artifacts):
+                return "conversation"
+        return "case"
 
     @cached_property
     def verdict(self) -> Verdict:
-        if self.gate and self.gate.exit_code in _BLOCKED:
-            return _BLOCKED[self.gate.exit_code]
+        """Whether it may be released."""
+        if self.gate is not None and self.gate.exit_code in _VERDICT_BY_EXIT_CODE:
+            return _VERDICT_BY_EXIT_CODE[self.gate.exit_code]
         if self.unfinished:
             return Verdict("bad", "Do not release", "The evaluation did not finish.")
-        if not self.gate:
+        if self.gate is None:
             advice = "There is no policy. Name one with `--policy FILE` to get a decision."
             return Verdict("none", "No decision", advice)
         if self.gate.action is Action.WARN:
@@ -73,123 +110,210 @@ class Summary:
 
     @cached_property
     def unfinished(self) -> list[str]:
-        """For each run that has not finished, what to do. A stop's reason is among the notes."""
-        return [
-            f"{run.id} is still running. Report again when it ends."
-            if run.status.value == "running"
-            else f"The {side} did not finish. Go on with `oloproof run --resume {run.id}`."
-            for side, run in self.runs.items()
-            if run.status.value != "finished"
-        ]
+        """What to do about each run that has not finished. Why it stopped is among the notes."""
+        steps = []
+        for side, run in self.runs.items():
+            if run.status.value == "running":
+                steps.append(f"{run.id} is still running. Report again when it ends.")
+            elif run.status.value != "finished":
+                resume = f"`oloproof run --resume {run.id}`"
+                steps.append(f"The {side} did not finish. Go on with {resume}.")
+        return steps
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        """The gravest first."""
-        return sorted(
-            self.gate.decisions if self.gate else (),
-            key=lambda d: (not d.blocks, d.state is not State.FAIL, d.state is State.PASS),
-        )
+        """Each rule's decision: those that block first, and those that pass last."""
+        if self.gate is None:
+            return []
+
+        def mildness(decision: Decision) -> tuple[bool, bool, bool]:
+            failed = decision.state is State.FAIL
+            passed = decision.state is State.PASS
+            return not decision.blocks, not failed, passed
+
+        return sorted(self.gate.decisions, key=mildness)
 
     @cached_property
     def unmet(self) -> list[Decision]:
+        """The decisions of the rules that did not pass."""
         return [decision for decision in self.decisions if decision.state is not State.PASS]
 
     @cached_property
+    def capped_metrics(self) -> set[str]:
+        """The metrics on which rules set a ceiling and no floor, such as a rate of leaks."""
+        ruled = set()
+        floored = set()
+        for decision in self.decisions:
+            ruled.add(decision.metric.name)
+            floor, _ = decision.accepts
+            if floor is not None:
+                floored.add(decision.metric.name)
+        return ruled - floored
+
+    @cached_property
+    def capped_criteria(self) -> set[str]:
+        """The criteria on which a true, or a higher score, counts against a case."""
+        criteria = set()
+        for decision in self.decisions:
+            metric = decision.metric
+            categories = self.run.evaluators[metric.criterion].scale.categories
+            is_of_category = metric.name.removeprefix(f"{metric.criterion}.") in categories
+            if metric.name in self.capped_metrics and not is_of_category:
+                criteria.add(metric.criterion)
+        return criteria
+
+    @cached_property
     def other_metrics(self) -> list[Metric]:
-        """Those that no rule already shows."""
-        shown = {d.metric.name for d in self.decisions if d.compares == self.compares}
-        return [metric for name, metric in self.metrics.items() if name not in shown]
+        """The metrics that no rule already shows."""
+        shown = set()
+        for decision in self.decisions:
+            if decision.compares == self.compares:
+                shown.add(decision.metric.name)
+        return [metric for metric in self.metrics.values() if metric.name not in shown]
 
     @cached_property
-    def judges(self) -> dict[str, tuple[bool, str]]:
-        """For each model judge, whether it is validated, and on what that rests."""
-        return {
-            criterion: (
-                found.validated,
-                f"It agrees with {found.estimate:.3f} [{found.lower:.3f}, {found.upper:.3f}] "
-                f"of {found.n:,} labels; the bar is {found.bar:g}.",
-            )
-            if found
-            else (False, "It has not been measured against labels.")
-            for criterion, found in self.run.judges.items()
-        }
+    def judges(self) -> dict[str, JudgeStatus]:
+        """The status of each model judge, by its criterion."""
+        statuses = {}
+        for criterion, agreement in self.run.judges.items():
+            if agreement is None:
+                basis = "It has not been checked against people's labels."
+                statuses[criterion] = JudgeStatus(False, basis)
+                continue
+            share = f"{agreement.estimate:.1%} ({agreement.lower:.1%} to {agreement.upper:.1%})"
+            basis = f"It agrees with {share} of {agreement.n:,} labels"
+            bar = f"the bar is {100 * agreement.bar:g}%"
+            statuses[criterion] = JudgeStatus(agreement.validated, f"{basis}; {bar}.")
+        return statuses
 
     @cached_property
-    def notes(self) -> list[tuple[str, str]]:
-        """What else to know: each a heading of ours, and text that may quote anyone."""
-        found = [("Note", note) for note in self.result.notes]
+    def notes(self) -> list[Note]:
+        """What else a reader should know: why cases are missing, why a run stopped, and so on."""
+        notes = []
+        if self.include_text:
+            notes += [Note("Note", text) for text in self.result.notes]
+        elif self.run.stopped_early:  # The run's own notes say this, but they are left out.
+            notes.append(Note("Stopped early", f"{self.run.n_cases:,} cases decided the gate"))
         for side, run in self.runs.items():
             where = f" in the {side}" if self.compares else ""
-            found += [(f"Stopped{where}", run.stop_reason)] if run.stop_reason else []
-            causes = list(run.errors.items())
-            found += [(f"{n:,} missing{where}", cause) for cause, n in causes[:MOST_CAUSES]]
-            if rest := causes[MOST_CAUSES:]:
-                found.append((f"Missing{where}", f"{len(rest):,} rarer causes"))
-        if not self.include_text:
-            found = [(heading, "text left out") for heading, _ in found if heading != "Note"]
-            if self.run.stopped_early:
-                found.append(("Stopped early", f"{self.run.n_cases:,} cases decided the gate"))
-        for side, run in self.runs.items():
-            where = f" in the {side}" if self.compares else ""
-            found += [(f"{len(ids):,} flaky{where}", name) for name, ids in run.flaky().items()]
-        return found + [("Method", f"{m.name}: {m.note}") for m in self.metrics.values() if m.note]
+            for heading, text in _mishaps(run):
+                notes.append(Note(heading + where, text if self.include_text else "text left out"))
+            for criterion, case_ids in run.flaky().items():
+                notes.append(Note(f"{len(case_ids):,} flaky{where}", criterion))
+        for metric in self.metrics.values():
+            if metric.note:
+                notes.append(Note("Method", f"{metric.name}: {metric.note}"))
+        return notes
 
     @cached_property
     def slice_keys(self) -> tuple[str, ...]:
-        named = self.named_slices or self.run.slice_keys
-        return named or (_keys_with_few_values(self.run) if self.guess_slices else ())
+        """The metadata keys that metrics are shown by."""
+        if self._named_slices:
+            return self._named_slices
+        if self.run.slice_keys or not self._guess_slices:
+            return self.run.slice_keys
+        return _keys_with_few_values(self.run)
 
     @cached_property
     def slices(self) -> dict[str, dict[str, dict[str, Metric]]]:
-        """By key, then metric, then value. A metric that derives from another needs a rule."""
+        """Metrics by metadata key, then by the metric's name, then by the key's value."""
         ruled = {decision.metric.name for decision in self.decisions}
         found: dict[str, dict[str, dict[str, Metric]]] = {}
         for key in self.slice_keys:
             for value, metrics in self.result.slices(key).items():
                 for name, metric in metrics.items():
-                    if name == metric.criterion or name in ruled or metric.criterion not in metrics:
-                        found.setdefault(key, {}).setdefault(name, {})[value] = metric
+                    # Beside `ok`, a metric such as `ok.turns` is clutter unless a rule names it.
+                    is_secondary = name != metric.criterion and metric.criterion in metrics
+                    if is_secondary and name not in ruled:
+                        continue
+                    by_name = found.setdefault(key, {})
+                    by_value = by_name.setdefault(name, {})
+                    by_value[value] = metric
         return found
 
     @cached_property
     def positions(self) -> dict[str, dict[str, dict[int, Metric]]]:
-        """For each per-turn criterion and each run, the pass rate at each turn."""
-        found = {
-            criterion: {side: run.by_position(criterion) for side, run in self.runs.items()}
-            for criterion, info in self.run.evaluators.items()
-            if info.parts
-        }
-        return {criterion: sides for criterion, sides in found.items() if any(sides.values())}
+        """Pass rates by per-turn criterion, then by run, then by the turn's number."""
+        found = {}
+        for criterion, info in self.run.evaluators.items():
+            if not info.parts:
+                continue
+            sides = {side: run.by_position(criterion) for side, run in self.runs.items()}
+            if any(sides.values()):
+                found[criterion] = sides
+        return found
 
     def part_name(self, criterion: str) -> str:
-        return (self.run.evaluators[criterion].parts or "turn").removesuffix("s")
+        """What one part of a case is called under this criterion, such as "turn"."""
+        plural = self.run.evaluators[criterion].parts or "turns"
+        return plural.removesuffix("s")
+
+
+class SummaryReporter(Reporter):
+    """The base of this plugin's reporters, with the options that they share."""
+
+    slices: OneOrMany[str] = ()
+    """Metadata keys to show metrics by, in place of the run's own."""
+
+    def summary(self, result: Run | Comparison, guess_slices: bool = True) -> Summary:
+        """The summary of a result under this reporter's options."""
+        return Summary(
+            result, include_text=self.include_text, slices=self.slices, guess_slices=guess_slices
+        )
 
 
 def finding(decision: Decision) -> str:
-    """What a rule found, to follow the name of its metric."""
+    """What a rule found, in exact figures, worded to follow the name of its metric."""
+    if decision.metric.estimate is None:
+        verb = "has"
+    elif decision.compares:
+        verb = "changed by"
+    else:
+        verb = "is"
     interval = format_interval(decision.metric, decision.compares)
-    verb = (
-        "has" if decision.metric.estimate is None else "changed by" if decision.compares else "is"
-    )
     return f"{verb} {interval}, and must be {decision.requirement}."
 
 
 def counts(metric: Metric) -> str:
-    """Such as "36 observed, 4 missing"."""
-    others = {"not applicable": metric.n_not_applicable, "groups": metric.n_groups}
-    rest = "".join(f", {n:,} {what}" for what, n in others.items() if n)
-    return f"{metric.n_observed:,} observed, {metric.n_missing:,} missing{rest}"
+    """How many cases a metric rests on, such as "36 observed, 4 missing"."""
+    text = f"{metric.n_observed:,} observed, {metric.n_missing:,} missing"
+    if metric.n_not_applicable:
+        text += f", {metric.n_not_applicable:,} not applicable"
+    if metric.n_groups:
+        text += f", {metric.n_groups:,} groups"
+    return text
+
+
+def _mishaps(run: Run) -> list[Note]:
+    """Why a run stopped, and the commonest reasons why its cases are missing."""
+    notes = []
+    if run.stop_reason:
+        notes.append(Note("Stopped", run.stop_reason))
+    for cause, count in islice(run.errors.items(), MOST_CAUSES):
+        notes.append(Note(f"{count:,} missing", cause))
+    rarer = len(run.errors) - MOST_CAUSES
+    if rarer > 0:
+        notes.append(Note("Missing", f"{rarer:,} rarer causes"))
+    return notes
 
 
 def _keys_with_few_values(run: Run) -> tuple[str, ...]:
-    values: dict[str, Counter[str]] = defaultdict(Counter)
+    """The metadata keys that make good slices: a few short values, which cases share."""
+    values_by_key: dict[str, Counter[str]] = defaultdict(Counter)
     for case in run.iter_cases():
-        for key, value in case.metadata.items() if case.repeat == 1 else ():
-            if len(values[key]) <= MOST_GUESSED_VALUES:
-                values[key][as_text(value)[: LONGEST_GUESSED_VALUE + 1]] += 1
-    return tuple(
-        key
-        for key, seen in values.items()
-        if 2 <= len(seen) <= min(MOST_GUESSED_VALUES, seen.total() / 2)
-        and max(map(len, seen)) <= LONGEST_GUESSED_VALUE
-    )[:MOST_GUESSED_KEYS]
+        if case.repeat > 1:
+            continue
+        for key, value in case.metadata.items():
+            values = values_by_key[key]
+            # One past each limit is enough to rule a key out, and keeps memory flat.
+            if len(values) <= MOST_GUESSED_VALUES:
+                values[as_text(value)[: LONGEST_GUESSED_VALUE + 1]] += 1
+
+    keys = []
+    for key, values in values_by_key.items():
+        few = 2 <= len(values) <= MOST_GUESSED_VALUES
+        shared = values.total() >= 2 * len(values)
+        short = all(len(value) <= LONGEST_GUESSED_VALUE for value in values)
+        if few and shared and short:
+            keys.append(key)
+    return tuple(keys[:MOST_GUESSED_KEYS])

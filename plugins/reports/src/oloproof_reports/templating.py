@@ -1,17 +1,28 @@
-"""The template engine behind both kinds of HTML."""
+"""The template engine behind every kind of HTML, and the files that go with the templates."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oloproof.plugin import format_interval, printable
 from oloproof_reports.axis import axis_for
+from oloproof_reports.entries import shown_text
 from oloproof_reports.summary import counts, finding
 
 
 def _spelled_out(value: Any) -> Any:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    """Every value on its way into a template: no text may hold a control character."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value)
+    return value
+
+
+def _link_to_cases(**parameters: Any) -> str:
+    """The address of a view of the case list. address.js says what the parameters are."""
+    given = {name: shown_text(value) for name, value in parameters.items() if value is not None}
+    return f"#{urlencode(given)}"
 
 
 _loader = PackageLoader("oloproof_reports")
@@ -24,6 +35,7 @@ templates = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+templates.globals["link_to_cases"] = _link_to_cases
 templates.filters |= {
     "axis": axis_for,
     "counts": counts,
@@ -33,5 +45,10 @@ templates.filters |= {
 }
 
 
-def asset(name: str) -> Markup:
-    return Markup(_loader.get_source(templates, name)[0])
+def assets(*names: str) -> str:
+    """The text of these stylesheets or scripts, one after another."""
+    texts = []
+    for name in names:
+        text, _, _ = _loader.get_source(templates, name)
+        texts.append(text)
+    return "\n".join(texts)

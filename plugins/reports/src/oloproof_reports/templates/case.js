@@ -1,124 +1,88 @@
-// Draws one case. Data enters the page only as text nodes, never as markup.
+// An open case: its verdicts, and its transcript with the turns at fault marked.
 
-const byId = (id) => document.getElementById(id);
-const settings = JSON.parse(byId("settings").textContent);
-const TONES = { regressed: "bad", failed: "bad", missing: "unsure", improved: "good", passed: "good" };
+const MOST_OPEN_RATIONALES = 2;
 
-function el(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  for (const child of children.flat()) if (child) node.append(child);
+function nameOf(row, repeats) {
+  return repeats > 1 ? `${row.id}, repeat ${row.repeat}` : row.id;
+}
+
+function drawFacts(pairs) {
+  const facts = el("dl", { className: "facts searched" });
+  for (const [key, value] of pairs) {
+    facts.append(el("div", {}, el("dt", {}, key), el("dd", { className: "text" }, value)));
+  }
+  return facts;
+}
+
+function drawRationale(judgment, prefix = "") {
+  if (!judgment.rationale) return null;
+  const author = judgment.byModel ? "Judge text, not verified" : "Evaluator's note";
+  const words = el("div", { className: "searched" }, drawText(judgment.rationale));
+  return el("blockquote", {}, el("small", {}, prefix + author), words);
+}
+
+function drawTurnButton(turn, turnNodes) {
+  if (!turnNodes.has(turn)) return el("span", {}, `turn ${turn}`);
+  return el("button", { className: "link", onclick: () => goTo(turnNodes.get(turn)) }, `turn ${turn}`);
+}
+
+function drawJudgment(judgment, turnNodes, crowded) {
+  const { criterion, outcome, value, turns = [], cause, details } = judgment;
+  const valueIsObvious = value === { passed: "true", failed: "false" }[outcome];
+  const node = el("div", { className: "judgment" }, badge(outcome), el("b", {}, criterion));
+  if (value && !valueIsObvious) node.append(el("span", {}, value));
+  node.append(...turns.map((turn) => drawTurnButton(turn, turnNodes)));
+
+  // With many judges, the reasons for every pass would push the conversation out of view.
+  const rationale = drawRationale(judgment);
+  const foldRationale = rationale && crowded && outcome !== "failed";
+  if (details || foldRationale) {
+    const summary = el("summary", {}, "details");
+    node.append(el("details", {}, summary, details && drawFacts(details), foldRationale && rationale));
+  }
+  if (cause) node.append(el("div", { className: "searched" }, drawText(cause)));
+  if (rationale && !foldRationale) node.append(rationale);
   return node;
 }
 
-const badge = (outcome, words = outcome) => el("span", { className: `badge ${TONES[outcome] ?? "none"}` }, words);
-const text = (words) => el("p", { className: "text", dir: "auto" }, words);
-const nameOf = (entry) => (settings.repeats > 1 ? `${entry.id}, repeat ${entry.repeat}` : entry.id);
-
-function linkTo({ id, repeat }, turn) {
-  return `#${new URLSearchParams({ case: id, ...(repeat > 1 && { repeat }), ...(turn && { turn }) })}`;
+function drawVerdicts(side, turnNodes) {
+  const crowded = side.judgments.filter((judgment) => judgment.byModel).length > MOST_OPEN_RATIONALES;
+  const judgments = side.judgments.map((judgment) => drawJudgment(judgment, turnNodes, crowded));
+  return el("div", { className: "side verdicts" }, side.name && el("h4", {}, side.name), judgments);
 }
 
-// Focus alone would centre a long turn, and hide its heading.
-function goTo(node) {
-  node.focus({ preventScroll: true });
-  node.scrollIntoView({ block: "nearest" });
-}
-
-function facts(pairs) {
-  const fact = ([key, value]) => el("div", {}, el("dt", {}, key), el("dd", { className: "text" }, value));
-  return el("dl", { className: "facts" }, pairs.map(fact));
-}
-
-function drawBlock([style, label, words]) {
-  const className = `block ${style}`;
-  if (style !== "detail") return el("div", { className }, el("small", {}, label), text(words));
-  const peek = el("span", { className: "peek" }, words.slice(0, 240));
-  return el("details", { className }, el("summary", {}, el("b", {}, label), peek), el("pre", {}, words));
-}
-
-function drawRationale({ criterion, rationale }, heading = "") {
-  const author = settings.judges.includes(criterion) ? "Judge text, not verified" : "Evaluator's note";
-  return rationale && el("blockquote", {}, el("small", {}, heading + author), text(rationale));
-}
-
-function drawJudgment(judgment, turnNodes) {
-  const { criterion, outcome, value, turns = [], cause, details } = judgment;
-  const toTurn = (turn) =>
-    turnNodes.has(turn)
-      ? el("button", { onclick: () => goTo(turnNodes.get(turn)) }, `turn ${turn}`)
-      : el("span", {}, `turn ${turn}`);
-  const obvious = value === { passed: "true", failed: "false" }[outcome];
-  // With many judges, the reasons for every pass would push the conversation out of view.
-  const folded = settings.judges.length > 2 && TONES[outcome] !== "bad" && drawRationale(judgment);
-  return el(
-    "div",
-    { className: "judgment" },
-    badge(outcome),
-    el("b", {}, criterion),
-    !obvious && value && el("span", {}, value),
-    turns.map(toTurn),
-    (details || folded) && el("details", {}, el("summary", {}, "details"), details && facts(details), folded),
-    cause && text(cause),
-    !folded && drawRationale(judgment),
-  );
-}
-
-// Blocks by turn, so that two transcripts line up. Those outside any turn get 0 or Infinity.
-function byTurn(blocks) {
-  const groups = new Map();
-  let outside = 0;
-  for (const block of blocks) {
-    const key = block[3] ?? outside;
-    if (block[3] !== null) outside = Infinity;
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(block);
+/** Marks a turn with the criteria that blame it. A reason goes under the first turn that it blames. */
+function markFaults({ side, turn, node, heading }) {
+  const faults = side.judgments.filter((judgment) => judgment.turns?.includes(turn));
+  if (faults.length === 0) return;
+  node.classList.add("fault");
+  heading.append(badge("failed", `at fault: ${faults.map((fault) => fault.criterion).join(", ")}`));
+  for (const fault of faults) {
+    if (fault.turns[0] === turn && fault.rationale) node.append(drawRationale(fault, `${fault.criterion} · `));
   }
-  return groups;
 }
 
-function drawCase(entry) {
-  const sides = entry.sides.map((side, at) => ({
-    ...side,
-    name: entry.sides.length > 1 && settings.sides[at],
-    groups: byTurn(side.blocks),
-    turnNodes: new Map(),
-  }));
+/** The outcomes worth a badge: every change, every problem, or else the case's own outcome. */
+function notableOutcomes(row) {
+  const notable = ["regressed", "improved", "failed", "missing"];
+  const found = notable.filter((outcome) => row.findings.some((finding) => finding.outcome === outcome));
+  return found.length > 0 ? found : [row.outcome];
+}
 
-  function drawTurn(side, turn) {
-    if (!side.groups.has(turn)) return el("div", { className: "side" });
-    const faults = side.judgments.filter((j) => j.turns?.includes(turn));
-    const blame = `at fault: ${faults.map((j) => j.criterion).join(", ")}`;
-    const title = [side.name, turn > 0 && turn < Infinity && `turn ${turn}`].filter(Boolean).join(" · ");
-    const node = el(
-      "div",
-      { className: faults.length ? "side fault" : "side", tabIndex: -1 },
-      title && el("h4", {}, title, faults.length > 0 && badge("failed", blame)),
-      side.groups.get(turn).map(drawBlock),
-      faults.filter((j) => j.turns[0] === turn).map((j) => drawRationale(j, `${j.criterion} · `)),
-    );
-    node.dataset.turn = turn;
-    side.turnNodes.set(turn, node);
-    return node;
-  }
+/** A whole case, from what `case_entry` gives in Python. `repeats` is the run's number of them. */
+export function drawCase(entry, repeats = 1) {
+  const turnNodes = new Map(entry.sides.map((side) => [side, new Map()]));
+  const transcript = drawTranscript(entry.sides, (drawn) => {
+    turnNodes.get(drawn.side).set(drawn.turn, drawn.node);
+    drawn.title.replaceWith(drawCopyLink(`turn ${drawn.turn}`, placeOf(entry, drawn.turn)));
+    markFaults(drawn);
+  });
 
-  const drawVerdicts = (side) =>
-    el(
-      "div",
-      { className: "side verdicts" },
-      side.name && el("h4", {}, side.name),
-      side.judgments.map((judgment) => drawJudgment(judgment, side.turnNodes)),
-    );
-  const across = (draw) => el("div", { className: "sides" }, sides.map(draw));
-  const turns = [...new Set(sides.flatMap((side) => [...side.groups.keys()]))].sort((a, b) => a - b);
-  const transcript = turns.map((turn) => across((side) => drawTurn(side, turn)));
+  const name = el("bdi", { className: "said" }, nameOf(entry, repeats));
+  const badges = notableOutcomes(entry).map((outcome) => badge(outcome));
+  const heading = el("h3", {}, name, badges, drawCopyLink("Link to this case", placeOf(entry)));
   const context = ["expected", "group"].filter((key) => key in entry).map((key) => [key, entry[key]]);
-  const link = el("a", { href: linkTo(entry) }, "Link to this case");
-  return el(
-    "div",
-    {},
-    el("h3", {}, el("bdi", {}, nameOf(entry)), badge(entry.outcome), link),
-    facts([...context, ...entry.metadata]),
-    across(drawVerdicts),
-    transcript,
-  );
+  const verdicts = entry.sides.map((side) => drawVerdicts(side, turnNodes.get(side)));
+  const facts = drawFacts([...context, ...entry.metadata]);
+  return el("div", { className: "case" }, heading, facts, el("div", { className: "sides" }, verdicts), transcript);
 }

@@ -1,0 +1,150 @@
+"""A case as the JSON data that the scripts in templates/ draw.
+
+A row is what the list shows of a case. An entry is a row with all that the open case shows.
+"""
+
+from typing import Any
+
+from oloproof import CaseResult, Judgment
+from oloproof.plugin import Block, as_text, lookup, printable, render_case
+from oloproof_reports.markup import markup_of
+from oloproof_reports.outcomes import Outcomes, Reading
+from oloproof_reports.summary import Summary
+
+LONGEST_TEXT = 50_000
+NO_VALUE = "(none)"
+"""What `slices` calls the value of a key that a case lacks."""
+
+Data = dict[str, Any]
+
+
+def case_row(reading: Reading) -> Data:
+    """What the list shows of a case: its id and its outcome on each criterion.
+
+    Args:
+        reading: The case, from `Outcomes`.
+
+    Example:
+        >>> case_row(Outcomes(summary).find("conv_00"))["findings"][0]
+        {'criterion': 'plan_coherent', 'outcome': 'failed', 'turn': 2}
+    """
+    findings = []
+    for criterion, finding in reading.findings.items():
+        data: Data = {"criterion": shown_text(criterion), "outcome": finding.outcome}
+        if finding.turn is not None:
+            data["turn"] = finding.turn
+        if finding.outcome == "scored":
+            data["value"] = shown_text(reading.case.judgments[criterion].value)
+        findings.append(data)
+    return {
+        "id": printable(reading.case.id),
+        "repeat": reading.case.repeat,
+        "outcome": reading.outcome,
+        "findings": findings,
+    }
+
+
+def case_entry(reading: Reading, summary: Summary) -> Data:
+    """A whole case with its verdicts, for the scripts' `drawCase`.
+
+    Args:
+        reading: The case, from `Outcomes`.
+        summary: Its result, which says whether text is to be left out.
+
+    Example:
+        >>> entry = case_entry(Outcomes(summary).find("conv_00"), summary)
+        >>> entry["sides"][0]["judgments"][1]["turns"]
+        [2]
+    """
+    case = reading.case
+    entry = case_row(reading)
+    entry["metadata"] = list(metadata_of(case, summary).items())
+    if summary.include_text and case.expected is not None:
+        entry["expected"] = shown_text(case.expected)
+    if summary.include_text and case.group_id is not None:
+        entry["group"] = shown_text(case.group_id)
+
+    entry["sides"] = []
+    for name, result in zip(summary.runs, reading.sides, strict=True):
+        side = transcript(result) if summary.include_text else {"blocks": []}
+        if summary.compares:
+            side["name"] = name
+        side["judgments"] = []
+        for criterion, judgment in result.judgments.items():
+            side["judgments"].append(_judgment(criterion, judgment, summary))
+        entry["sides"].append(side)
+    return entry
+
+
+def transcript(case: CaseResult) -> Data:
+    """What happened in a case, with no verdict, for the scripts' `drawTranscript`.
+
+    Args:
+        case: The case. Its judgments and metadata are not read.
+
+    Example:
+        >>> transcript(run.case("conv_00"))["blocks"][0]
+        {'style': 'input', 'label': 'user', 'text': 'What does the team plan cost?', 'turn': 1}
+    """
+    blocks = render_case(case)
+    if case.error:
+        cause, _, traceback = case.error.partition("\n")
+        blocks.append(Block("error", cause, "error"))
+        if traceback:
+            blocks.append(Block("traceback", traceback, "detail"))
+    return {"blocks": [_block(block) for block in blocks]}
+
+
+def metadata_of(case: CaseResult, summary: Summary) -> dict[str, str]:
+    """The metadata that a page may show of a case, with a value for each slice's key."""
+    metadata = dict(case.metadata) if summary.include_text else {}
+    for key in summary.slice_keys:
+        try:
+            metadata[key] = lookup(case.metadata, key)
+        except KeyError:
+            metadata[key] = NO_VALUE
+    return {shown_text(key): shown_text(value) for key, value in metadata.items()}
+
+
+def shown_text(value: Any) -> str:
+    """A value as a page shows it: cut if it is very long, with control characters spelled out."""
+    text = as_text(value)
+    excess = len(text) - LONGEST_TEXT
+    if excess > 0:
+        notice = f"[{excess:,} more characters are left out. An export has them.]"
+        text = f"{text[:LONGEST_TEXT]}\n{notice}"
+    return printable(text)
+
+
+def _block(block: Block) -> Data:
+    text = shown_text(block.text)
+    data: Data = {"style": block.style, "label": shown_text(block.label), "text": text}
+    if block.part is not None:
+        data["turn"] = block.part
+    if block.style == "output":
+        markup = markup_of(text)
+        if markup is not None:
+            data["markup"] = markup
+    return data
+
+
+def _judgment(criterion: str, judgment: Judgment, summary: Summary) -> Data:
+    outcomes = Outcomes(summary)
+    data: Data = {"criterion": shown_text(criterion), "outcome": outcomes.of(criterion, judgment)}
+    turns = outcomes.turns_at_fault(criterion, judgment)
+    if turns:
+        data["turns"] = turns
+    if judgment.value is not None:
+        data["value"] = shown_text(judgment.value)  # On a declared scale, so never free text.
+    if criterion in summary.judges:
+        data["byModel"] = True
+    if not summary.include_text:
+        return data
+    if judgment.rationale:
+        data["rationale"] = shown_text(judgment.rationale)
+    if judgment.missing:
+        data["cause"] = shown_text(judgment.missing)
+    if judgment.metadata:
+        details = judgment.metadata.items()
+        data["details"] = [(shown_text(key), shown_text(value)) for key, value in details]
+    return data
