@@ -169,6 +169,7 @@ def test_under_a_max_rule_the_turn_that_did_it_is_at_fault(visit, chats):
     page = visit(run.report("html"))
     expect(page.locator("#counts")).to_contain_text("1 failed 0 missing 1 passed")
     expect(page.locator(".fault")).to_have_attribute("data-turn", "2")
+    assert "turn 1: failed" not in page.inner_text("#case") + run.report("markdown")
     page.get_by_role("option", name="c1").click()
     expect(page.locator("#case h3")).to_contain_text("c1passed")
     expect(page.locator(".fault")).to_have_count(0)
@@ -222,3 +223,12 @@ def test_a_comparisons_counts_agree_in_the_header_the_filter_and_the_rows(visit)
 
     undone = visit(Comparison(before, after).report("html"))
     expect(undone.locator("#start")).to_have_text("Look at a regression: c1")
+
+
+def test_the_case_that_the_button_opens_is_never_left_out(visit):
+    before = two_criteria(*[[False, True]] * 21)
+    after = two_criteria(*[[False, True]] * 20, [True, True])
+    page = visit(Comparison(after, before).report("html", max_megabytes=0.005))
+    expect(page.locator("#left-out")).not_to_contain_text("improved")
+    page.locator("#start").click()
+    expect(page.locator("#case h3")).to_contain_text("c20improved")

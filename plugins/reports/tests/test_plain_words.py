@@ -28,7 +28,7 @@ def explained(result):
         ([True, False], {"max": 0.025}, None, "(50%) counted as “ok”, and at most 2.5% is allowed"),
         ([True] * 399 + [False], {"min": 0.5}, None, "399 of 400 cases (99.8%)"),
         ([True] * 199 + [False] * 51, {"min": 0.8}, None, "(79.6%) passed “ok”, and 80% is"),
-        ([1, 4], {"min": 3}, {"score_range": (0, 5)}, "“ok” was 2.5 over 2 cases, and 3 is"),
+        ([1, 4], {"min": 3}, {"score_range": (0, 5)}, "“ok” was 2.5 over 2 cases, and at least 3"),
         (
             ["rude", "kind"],
             {"metric": "ok.rude", "max": 0.1},

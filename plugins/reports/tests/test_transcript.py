@@ -113,7 +113,8 @@ def test_calls_are_all_there_and_folded_unless_their_result_is_an_error(visit, a
     expect(call.locator("pre")).to_be_hidden()
     call.locator("summary").click()
     assert '{\n  "user_id": "mia_li_3668"\n}' in call.locator("pre").inner_text()
-    expect(page.locator("pre", has_text="Error: payment amount does not add up")).to_be_visible()
+    failed = page.locator('[data-turn="6"] details[open]')
+    expect(failed.locator("summary")).to_contain_text("Error: payment amount does not add up")
 
 
 def test_a_failed_call_is_open(visit, chats):

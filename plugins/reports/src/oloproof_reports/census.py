@@ -51,17 +51,15 @@ class Census:
         self.gravest = [(case_id, repeat) for *_, case_id, repeat in first]
         """Ids and repeats, in the order in which a reader should see them."""
 
-    @property
-    def columns(self) -> list[str]:
-        """The outcomes to give counts of: those that occur, and those whose absence is news."""
-        occurring = {"missing"}
-        for counts in self.by_criterion.values():
-            occurring.update(counts)
-        columns = ["regressed", "improved"] if self._summary.compares else []
-        for outcome in OUTCOMES:
-            if outcome in occurring and outcome not in columns:
-                columns.append(outcome)
-        return columns
+    def worth_counting(self, *criteria: str) -> list[str]:
+        """The outcomes that these criteria have, and those of which it is news that they do not."""
+        outcomes = {"missing"}
+        for criterion in criteria:
+            outcomes.update(self.by_criterion[criterion])
+        if "passed" in outcomes:
+            outcomes.add("failed")
+        changes = ["regressed", "improved"] if self._summary.compares else []
+        return changes + [name for name in OUTCOMES if name in outcomes and name not in changes]
 
     @property
     def start(self) -> Place | None:

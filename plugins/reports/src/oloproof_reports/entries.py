@@ -140,11 +140,14 @@ def _judgment(criterion: str, judgment: Judgment, summary: Summary) -> Data:
         data["byModel"] = True
     if not summary.include_text:
         return data
-    if judgment.rationale:
-        data["rationale"] = shown_text(judgment.rationale)
+    details = list(judgment.metadata.items())
+    rationale = outcomes.rationale(criterion, judgment)
+    if rationale:
+        data["rationale"] = shown_text(rationale)
+    elif judgment.rationale:
+        details.append(("note on the turns that were false", judgment.rationale))
     if judgment.missing:
         data["cause"] = shown_text(judgment.missing)
-    if judgment.metadata:
-        details = judgment.metadata.items()
+    if details:
         data["details"] = [(shown_text(key), shown_text(value)) for key, value in details]
     return data

@@ -13,7 +13,7 @@ from oloproof import Comparison, Run
 from oloproof_reports import parts
 from oloproof_reports.census import Census
 from oloproof_reports.entries import case_entry
-from oloproof_reports.outcomes import OUTCOMES, Outcomes
+from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
 from oloproof_reports.summary import Summary, SummaryReporter
 from oloproof_reports.templating import assets, templates
 
@@ -70,18 +70,34 @@ class Html(SummaryReporter):
         """The gravest cases that fit, as the items of a JSON array. Each comes off `left_out`."""
         outcomes = Outcomes(summary)
         room = self.max_megabytes * 1e6
+        # The header's button must lead somewhere, however far down the list its case is.
+        start = census.start
+        owed = None if start is None else (start.id, start.repeat)
+        if owed is not None:
+            room -= len(_as_json(outcomes.find(*owed), summary).encode())
+
         separator = ""
-        for case_id, repeat in census.gravest:
-            reading = outcomes.find(case_id, repeat)
-            entry = case_entry(reading, summary)
-            text = json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
-            text = separator + text.replace("<", "\\u003c")  # Or it could end its script element.
-            room -= len(text.encode())
-            if room < 0:
-                return
+        for place in census.gravest:
+            reading = outcomes.find(*place)
+            text = separator + _as_json(reading, summary)
+            if place == owed:
+                owed = None
+            else:
+                room -= len(text.encode())
+                if room < 0:
+                    break
             left_out[reading.outcome] -= 1
-            separator = ","
             yield text
+            separator = ","
+        if owed is not None:
+            reading = outcomes.find(*owed)
+            left_out[reading.outcome] -= 1
+            yield separator + _as_json(reading, summary)
+
+
+def _as_json(reading: Reading, summary: Summary) -> str:
+    text = json.dumps(case_entry(reading, summary), ensure_ascii=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")  # Or a case could end the script element that holds it.
 
 
 def _content_policy(script: str, style: str) -> str:

@@ -143,7 +143,7 @@ def _cases(summary: Summary) -> Iterator[str]:
     census = Census(summary, keep=MOST_CASES)
     yield "\n### Cases\n"
     for criterion, tally in census.by_criterion.items():
-        numbers = [f"{tally[outcome]:,} {outcome}" for outcome in census.columns]
+        numbers = [f"{tally[outcome]:,} {outcome}" for outcome in census.worth_counting(criterion)]
         yield f"- {_code(criterion)}: {', '.join(numbers)}"
 
     outcomes = Outcomes(summary)
@@ -166,7 +166,7 @@ def _case_row(reading: Reading, summary: Summary) -> list[str]:
     cells = [name, reading.outcome, _code(reading.criterion), f"turn {turn}" if turn else ""]
     if summary.include_text:
         judgment = reading.case.judgments[reading.criterion]
-        why = judgment.missing or judgment.rationale
+        why = judgment.missing or Outcomes(summary).rationale(reading.criterion, judgment)
         if reading.outcome == "missing" and not judgment.missing:  # Then it is the baseline's.
             why = reading.sides[0].judgments[reading.criterion].missing or why
         cells.append(_code(as_text(why)) if why else "")

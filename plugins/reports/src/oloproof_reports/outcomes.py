@@ -110,6 +110,12 @@ class Outcomes:
             turns.add(named)
         return sorted(turns)
 
+    def rationale(self, criterion: str, judgment: Judgment) -> str | None:
+        """A judgment's rationale, unless it is about the turns that this policy finds clean."""
+        if judgment.parts and judgment.passed is False and not self._wanted(criterion):
+            return None
+        return judgment.rationale
+
     def _wanted(self, criterion: str) -> bool:
         return criterion not in self._summary.capped_criteria
 

@@ -125,6 +125,8 @@ class PlainWords:
         verb = "counted as" if metric.criterion in self._summary.capped_criteria else "passed"
         if suffix.startswith("^"):
             return f"{verb} {name} {suffix[1:]} times in a row"
+        if not suffix and self._summary.run.evaluators[metric.criterion].parts == "turns":
+            return f"{verb} {name} on every turn"
         return f"{verb} {name}"
 
     def _level(self, metric: Metric, bars: Iterable[float] = ()) -> str:
@@ -174,7 +176,10 @@ class PlainWords:
     def _required_level(self, decision: Decision) -> str:
         floor, ceiling = decision.accepts
         if floor is not None:
-            return f"{self.exactly(decision.metric, floor)} is required"
+            bar = self.exactly(decision.metric, floor)
+            if self._is_rate(decision.metric):
+                return f"{bar} is required"
+            return f"at least {bar} is required"
         assert ceiling is not None
         return f"at most {self.exactly(decision.metric, ceiling)} is allowed"
 

@@ -4,7 +4,7 @@ const BEFORE_TURNS = 0;
 const AFTER_TURNS = Infinity;
 const LONGEST_PEEK = 240;
 // Many tools report a failure only in the words of their result.
-const READS_AS_ERROR = /^(result: )?error\b/im;
+const ERROR_LINE = /^(?:result: )?(error\b.*)/im;
 
 /** One side's words. Markdown is rendered, with a button that shows its source. */
 function drawSpeech(block) {
@@ -29,17 +29,17 @@ function drawSpeech(block) {
 
 /** A system prompt, a tool call or the like. It is folded unless it failed. */
 function drawDetail(block) {
-  const label = el("b", { className: "searched" }, block.label);
-  const peek = el("span", { className: "peek" }, block.text.slice(0, LONGEST_PEEK));
-  const summary = el("summary", {}, label, block.failed && badge("failed"), peek);
-  // A prompt or a passage is prose, and the rest is data.
+  const error = block.label.startsWith("tool ") ? block.text.match(ERROR_LINE)?.[1] : undefined;
+  const failed = Boolean(block.failed || error);
+  // An error comes after the arguments, which may fill the box, so the heading repeats it.
+  const peek = failed
+    ? el("span", {}, error?.slice(0, LONGEST_PEEK) ?? "failed")
+    : el("span", { className: "peek" }, block.text.slice(0, LONGEST_PEEK));
+  const summary = el("summary", {}, el("b", { className: "searched" }, block.label), peek);
   const isProse = block.kind === "system" || block.kind === "passage";
   const body = isProse ? drawText(block.text) : el("pre", { dir: "ltr" }, block.text);
   body.classList.add("searched");
-  const open = Boolean(block.failed) || (block.label.startsWith("tool ") && READS_AS_ERROR.test(block.text));
-  const details = el("details", { className: "block detail", open }, summary, body);
-  details.classList.toggle("failed", open);
-  return details;
+  return el("details", { className: failed ? "block detail failed" : "block detail", open: failed }, summary, body);
 }
 
 function drawBlock(block) {
