@@ -7,8 +7,8 @@ from oloproof_core.contracts.data import as_data as as_data
 from oloproof_core.contracts.data import as_text as as_text
 from oloproof_core.contracts.data import lookup as lookup
 from oloproof_core.contracts.data import printable as printable
+from oloproof_core.contracts.evaluator import Added as Added
 from oloproof_core.contracts.evaluator import Evaluator as Evaluator
-from oloproof_core.contracts.evaluator import Scale as Scale
 from oloproof_core.contracts.executor import Executor as Executor
 from oloproof_core.contracts.options import OneOrMany as OneOrMany
 from oloproof_core.contracts.options import Options as Options
@@ -18,6 +18,7 @@ from oloproof_core.contracts.provider import Provider as Provider
 from oloproof_core.contracts.references import FilePath as FilePath
 from oloproof_core.contracts.references import Function as Function
 from oloproof_core.contracts.references import import_reference as import_reference
+from oloproof_core.contracts.scale import Scale as Scale
 from oloproof_core.contracts.statistics import Interval as Interval
 from oloproof_core.contracts.statistics import Sample as Sample
 from oloproof_core.contracts.statistics import StatisticalMethod as StatisticalMethod
@@ -29,6 +30,7 @@ from oloproof_core.extensions.building import build_evaluator as build_evaluator
 from oloproof_core.extensions.building import build_system as build_system
 from oloproof_core.hookspecs import Extension as Extension
 from oloproof_core.hookspecs import hookimpl as hookimpl
+from oloproof_core.inputs.fields import field_columns as field_columns
 from oloproof_core.inputs.reader import DatasetReader as DatasetReader
 from oloproof_core.inputs.reader import Source as Source
 from oloproof_core.inputs.records import Record as Record

@@ -3,15 +3,28 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-BAD_INPUT, UNFINISHED = 2, 5  # the exit codes that no rule gives
+# The exit codes that no rule gives.
+BAD_INPUT = 2
+UNFINISHED = 5
 
 
 class OloproofError(Exception):
-    """The base of every error that Oloproof raises."""
+    """The base of every error that Oloproof raises.
+
+    Example:
+        try:
+            run = load_run("latest")
+        except OloproofError as error:
+            print(error)
+    """
 
 
 class ConfigError(OloproofError, ValueError):
-    """An argument or a file is wrong. The message says where, what and the next step."""
+    """An argument or a file is wrong. The message says where, what and the next step.
+
+    Example:
+        raise ConfigError('"limit" is 0. Give a number of 1 or more.')
+    """
 
 
 class MissingPluginError(ConfigError, ImportError):
@@ -19,15 +32,35 @@ class MissingPluginError(ConfigError, ImportError):
 
 
 class StoreError(OloproofError):
-    """The store cannot be read or written."""
+    """The store cannot be read or written.
+
+    Example:
+        try:
+            run = load_run("latest")
+        except StoreError as error:
+            print(error)
+    """
 
 
 class SystemContractError(OloproofError):
-    """A system recorded an artifact that breaks its kind's rules. This stops the run."""
+    """A system recorded an artifact that breaks its kind's rules. This stops the run.
+
+    Example:
+        with pytest.raises(SystemContractError):
+            evaluate(system=records_a_bad_transcript, dataset=cases, evaluators=checks)
+    """
 
 
 class TransientError(OloproofError):
-    """Raise from a system or provider to be tried again, after `retry_after` seconds if given."""
+    """Raise this from a system or a provider to have the call tried again.
+
+    Args:
+        message: What went wrong.
+        retry_after: Seconds to wait first. By default the wait grows with each try.
+
+    Example:
+        raise TransientError("the server is busy", retry_after=2)
+    """
 
     def __init__(self, message: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -35,11 +68,19 @@ class TransientError(OloproofError):
 
 
 class CaseError(OloproofError):
-    """Raise to make one case missing, with this message as its cause. The run goes on."""
+    """Raise this to make one case missing, with the message as its cause. The run goes on.
+
+    Example:
+        raise CaseError("the reply has no text")
+    """
 
 
 class FatalError(OloproofError):
-    """Raise when every other case would fail too. The run stops, and can be resumed."""
+    """Raise this when every other case would fail too. The run stops, and can be resumed.
+
+    Example:
+        raise FatalError("the server refused the key. Check ACME_API_KEY.")
+    """
 
 
 def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
@@ -52,19 +93,26 @@ def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 def suggest(name: str, known: Iterable[str]) -> str:
     """The sentence that follows "no such name": the likely spelling, or else the choices."""
     names = list(known)
-    if match := closest(name, names):
+    match = closest(name, names)
+    if match:
         return f'Did you mean "{match}"?'
     return f"Choose from: {listing(names, 30)}." if names else "There are none."
 
 
 def listing(names: Iterable[str], most: int = 5) -> str:
+    """Names joined by commas, as in "a, b and 3 more"."""
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
+def count(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 case" and "1,200 cases"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def describe(error: BaseException) -> str:
-    """An exception in words: ours speak for themselves, others need their type."""
+    """An exception in words. Ours speak for themselves, and others need their type."""
     if isinstance(error, OloproofError) and str(error):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oloproof_core.analysis.measures import Measure, Reading, counted_parts
 from oloproof_core.analysis.methods import Chosen, Methods
 from oloproof_core.contracts.statistics import Interval, Metric, Sample
-from oloproof_core.store.rows import Verdict
+from oloproof_core.contracts.verdict import Verdict
 
 Tally = Mapping[tuple[str | None, tuple[Verdict, ...], tuple[Verdict, ...] | None], int]
 """Numbers of cases by their group, their verdicts, and in a comparison the baseline's."""

@@ -7,7 +7,7 @@ from math import comb, fsum
 from typing import NamedTuple
 
 from oloproof_core.contracts.records import EvaluatorInfo
-from oloproof_core.store.rows import Verdict
+from oloproof_core.contracts.verdict import Verdict
 
 CORRECTED = "corrected"
 

@@ -5,37 +5,37 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from oloproof_core.api import assessing
 from oloproof_core.api.reporting import Result
-from oloproof_core.api.run import Run, load_run
-from oloproof_core.api.slices import check_slice
+from oloproof_core.api.run import Run, assessment_of, load_run, stored_notes
 from oloproof_core.contracts.case import CaseResult
 from oloproof_core.contracts.data import printable
-from oloproof_core.contracts.records import EvaluatorInfo, RunRecord
 from oloproof_core.contracts.statistics import Metric
-from oloproof_core.errors import ConfigError, listing
+from oloproof_core.errors import ConfigError
+from oloproof_core.gate import assessment as assessing
+from oloproof_core.gate.comparable import check_comparable
 from oloproof_core.gate.decisions import Gate
-from oloproof_core.gate.policy import Policy, load_policy
+from oloproof_core.gate.policy import load_policy
+from oloproof_core.gate.slices import check_slice
 
 
 class Comparison(Result):
     """Differences are the candidate's value minus the baseline's."""
 
     def __init__(self, candidate: Run, baseline: Run, policy: Any = None) -> None:
-        check_comparable(candidate._record, baseline._record)
-        self._policy: Policy = candidate._policy
-        if policy is not None or self._policy.rules:
+        new, old = assessment_of(candidate).run, assessment_of(baseline).run
+        check_comparable(new.record, old.record)
+        rules = assessment_of(candidate).policy
+        if policy is not None or rules.rules:
             repeats = min(candidate.repeats, baseline.repeats)
-            given = self._policy if policy is None else policy
-            self._policy = load_policy(given, candidate._record.evaluators, repeats, comparing=True)
-        if candidate.id == baseline.id and any(rule.kind for rule in self._policy.rules):
+            given = rules if policy is None else policy
+            rules = load_policy(given, new.record.evaluators, repeats, comparing=True)
+        if candidate.id == baseline.id and any(rule.kind for rule in rules.rules):
             raise ConfigError(f"{baseline.id} is on both sides. Name two: see `oloproof runs`.")
-        self.candidate = Run(candidate._store, candidate._record, self._policy)
-        self.baseline = Run(baseline._store, baseline._record, self._policy)
+        self.candidate = Run(new, rules)
+        self.baseline = Run(old, rules)
         self.id = candidate.id
-        self._assessment = assessing.Assessment(
-            candidate._evidence, self._policy, baseline._evidence
-        )
+        self._records = new.record, old.record
+        self._assessment = assessing.Assessment(new, rules, old)
 
     def __repr__(self) -> str:
         return printable(self._summary(f"{self.candidate.id} minus {self.baseline.id}", True))
@@ -50,7 +50,7 @@ class Comparison(Result):
 
     @cached_property
     def gate(self) -> Gate | None:
-        return assessing.gate(self.candidate._assessment, self._assessment)
+        return assessing.gate(assessment_of(self.candidate), self._assessment)
 
     @property
     def exit_code(self) -> int:
@@ -62,7 +62,7 @@ class Comparison(Result):
     @property
     def notes(self) -> list[str]:
         """What a reader of the results should also know."""
-        return list(dict.fromkeys(self.candidate._stored_notes + self.baseline._stored_notes))
+        return list(dict.fromkeys(note for r in self._records for note in stored_notes(r)))
 
     def slices(self, key: str) -> dict[str, dict[str, Metric]]:
         """Differences for each value of a metadata key. They only describe."""
@@ -102,39 +102,3 @@ def load_result(
     if baseline is None:
         return load_run(run, policy, store)
     return Comparison(load_run(run, store=store), load_run(baseline, store=store), policy)
-
-
-def check_comparable(candidate: RunRecord, baseline: RunRecord) -> None:
-    for record in (candidate, baseline):
-        if record.early_stop_seed is not None:
-            raise ConfigError(
-                f"{record.id} used early_stop, so it cannot be paired. Run it in full."
-            )
-    if problem := what_differs(candidate, baseline):
-        raise ConfigError(
-            f"cannot compare the candidate with {baseline.id}: {problem}. Run both on one "
-            "dataset, or give both the same evaluators with `oloproof judge`."
-        )
-
-
-def what_differs(new: RunRecord, old: RunRecord) -> str | None:
-    """How the suites or the evaluators differ, if they do."""
-    if new.suite.digest != old.suite.digest:
-        sides = (
-            f"{r.suite.source}, {r.suite.n_cases} cases, {r.suite.digest[:8]}" for r in (new, old)
-        )
-        return "the suites differ ({} against {})".format(*sides)
-    ours, theirs = ({info.criterion: info for info in r.evaluators} for r in (new, old))
-    if lone := sorted(ours.keys() ^ theirs.keys()):
-        return f"the evaluators differ (only one has {listing(lone)})"
-    changes = [
-        _change(info, theirs[name]) for name, info in ours.items() if info.id != theirs[name].id
-    ]
-    return f"the evaluators differ ({'; '.join(changes)})" if changes else None
-
-
-def _change(new: EvaluatorInfo, old: EvaluatorInfo) -> str:
-    keys = sorted(
-        k for k in {*new.identity, *old.identity} if new.identity.get(k) != old.identity.get(k)
-    )
-    return f'"{new.criterion}" in its {listing(keys)}'

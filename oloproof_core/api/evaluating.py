@@ -1,76 +1,16 @@
-"""`evaluate`, `evaluate_comparison` and their async forms."""
+"""`evaluate` and `evaluate_comparison`, and their async forms.
 
-from collections.abc import Coroutine, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+Each checks its arguments in the caller's thread, and only then starts the work.
+"""
 
-from oloproof_core.api.comparison import Comparison, check_comparable
-from oloproof_core.api.job import Job, prepare_evaluators
-from oloproof_core.api.run import Run, load_run
-from oloproof_core.api.slices import check_slice
-from oloproof_core.contracts.options import located
-from oloproof_core.contracts.system import System
-from oloproof_core.errors import ConfigError
-from oloproof_core.extensions.building import build_system
-from oloproof_core.gate.policy import load_policy
-from oloproof_core.inputs.dataset import Dataset
-from oloproof_core.inputs.loading import as_dataset
-from oloproof_core.running.settings import Settings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from oloproof_core.api.comparison import Comparison
+from oloproof_core.api.run import Run
+from oloproof_core.api.starting import start_comparison, start_run
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.store import StorePath
-
-
-class RunOptions(TypedDict, total=False):
-    """`Settings` describes each of these."""
-
-    concurrency: int | Mapping[str, int]
-    timeout: float | None
-    repeats: int
-    retries: int
-    executor: Any
-    judge_defaults: Mapping[str, Any]
-    cache: bool
-    max_judge_calls: int | None
-    max_judge_tokens: int | None
-    early_stop: bool
-    seed: int
-    slices: Sequence[str]
-
-
-def _system(spec: Any, name: str = "system") -> System:
-    with located(name):
-        return build_system(spec)
-
-
-def _source(dataset: Any, settings: Settings) -> Dataset | Run:
-    source = dataset if isinstance(dataset, Run) else as_dataset(dataset)
-    for key in settings.slices:
-        check_slice(key, source.iter_cases() if isinstance(source, Run) else source)
-    return source
-
-
-def _start(
-    system: Any,
-    dataset: Any,
-    evaluators: Any,
-    policy: Any,
-    resume: str | None,
-    store: StorePath,
-    options: RunOptions,
-) -> Coroutine[Any, Any, Run]:
-    """Check everything, in the caller's thread, and give the coroutine that does the work."""
-    settings = Settings(**options)
-    ready = None if system is None else _system(system)
-    job = Job(
-        ready,
-        _source(dataset, settings),
-        prepare_evaluators(evaluators, settings),
-        policy,
-        settings,
-    )
-    opened = job.open_store(store)
-    if resume is not None:
-        job.resume(opened.find(resume))
-    return job.run(opened, resuming=resume is not None)
 
 
 def evaluate(
@@ -81,15 +21,52 @@ def evaluate(
     policy: Any = None,
     resume: str | None = None,
     store: StorePath = None,
-    **options: Unpack[RunOptions],
+    concurrency: int | Mapping[str, int] = 8,
+    timeout: float | None = None,
+    repeats: int = 1,
+    retries: int = 3,
+    executor: Any = None,
+    judge_defaults: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    max_judge_calls: int | None = None,
+    max_judge_tokens: int | None = None,
+    early_stop: bool = False,
+    seed: int = 0,
+    slices: Sequence[str] = (),
 ) -> Run:
-    """Run a system on a dataset, judge each case, store it all, and gate it by `policy`.
+    """Run a system on a dataset, judge each case, store it all, and gate it by a policy.
 
-    `dataset` is a path, a list of rows, the result of `load_dataset`, or a stored run. With no
-    `system`, its recorded outputs are judged. If the run has to stop, as on a refused key, it
-    is returned as unfinished, with exit code 5 and its `stop_reason`.
+    If the run has to stop, as on a refused key, it is returned as unfinished, with exit code 5
+    and a `stop_reason`.
+
+    Args:
+        system: A function of a case's input, a `System`, or its form in oloproof.yaml. Without
+            one, the dataset's recorded outputs are judged.
+        dataset: A path, a list of rows, the result of `load_dataset`, or a stored run.
+        evaluators: Functions of a case, `Evaluator`s, or their forms in oloproof.yaml.
+        policy: The path of a policy, or its keys as a dict. Without one, nothing is decided.
+        resume: A stored run to go on with, by its id.
+        store: The store's folder. By default, `.oloproof`.
+        concurrency: Cases at once: one number, or `{"system": 8, "judge": 4}`.
+        timeout: Seconds that the system may take over a case, and a judge over a call.
+        repeats: How often each case is run.
+        retries: How often a case is tried again after its system raises `TransientError`.
+        executor: Where the system runs, such as "dask". By default, in this process.
+        judge_defaults: The provider, model and settings of judges that do not give their own.
+        cache: Whether a judge's earlier reply to the very same request is used again.
+        max_judge_calls: Stop, ready to resume, after this many calls to judges.
+        max_judge_tokens: Stop, ready to resume, once judges have used this many tokens.
+        early_stop: Shuffle the cases, and stop as soon as the gate is decided.
+        seed: Shuffles the cases for `early_stop`.
+        slices: Metadata keys by which metrics are also shown.
+
+    Example:
+        run = evaluate(
+            system=bot, dataset="cases.jsonl", evaluators=[ExactMatch()], policy="release.yaml"
+        )
+        sys.exit(run.exit_code)
     """
-    return run_blocking(_start(system, dataset, evaluators, policy, resume, store, options))
+    return run_blocking(start_run(**locals()))
 
 
 async def aevaluate(
@@ -100,49 +77,28 @@ async def aevaluate(
     policy: Any = None,
     resume: str | None = None,
     store: StorePath = None,
-    **options: Unpack[RunOptions],
+    concurrency: int | Mapping[str, int] = 8,
+    timeout: float | None = None,
+    repeats: int = 1,
+    retries: int = 3,
+    executor: Any = None,
+    judge_defaults: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    max_judge_calls: int | None = None,
+    max_judge_tokens: int | None = None,
+    early_stop: bool = False,
+    seed: int = 0,
+    slices: Sequence[str] = (),
 ) -> Run:
-    """As `evaluate`, on the caller's event loop."""
-    return await _start(system, dataset, evaluators, policy, resume, store, options)
+    """`evaluate`, on the caller's event loop.
 
+    Args:
+        system: As for `evaluate`, like every other argument.
 
-def _start_comparison(
-    sides: dict[str, Any],
-    dataset: Any,
-    evaluators: Any,
-    policy: Any,
-    store: StorePath,
-    options: RunOptions,
-) -> Coroutine[Any, Any, Comparison]:
-    settings = Settings(**options)
-    if settings.early_stop:
-        raise ConfigError("early_stop is for a single run. Leave it out of a comparison.")
-    work: dict[str, Run | Job] = {}
-    for name, side in sides.items():
-        if isinstance(side, Run) or (isinstance(side, str) and ":" not in side):
-            work[name] = side if isinstance(side, Run) else load_run(side, store=store)
-    stored = next((run for run in work.values() if isinstance(run, Run)), None)
-    if len(work) < 2:
-        if dataset is None and stored is None:
-            raise ConfigError("give a dataset, or a stored run as one side.")
-        source = _source(stored if dataset is None else dataset, settings)
-        ready = prepare_evaluators(evaluators, settings)
-        for name in sides.keys() - work.keys():
-            work[name] = Job(_system(sides[name], name), source, ready, policy, settings, True)
-    new, old = (w._record if isinstance(w, Run) else w.record for w in map(work.__getitem__, sides))
-    check_comparable(new, old)
-    if policy is not None:
-        policy = load_policy(policy, new.evaluators, min(new.repeats, old.repeats), comparing=True)
-    folder = stored._store.folder if stored and store is None else store
-
-    async def finish(side: Run | Job) -> Run:
-        return side if isinstance(side, Run) else await side.run(side.open_store(folder))
-
-    async def compare() -> Comparison:
-        baseline = await finish(work["baseline"])
-        return Comparison(await finish(work["candidate"]), baseline, policy)
-
-    return compare()
+    Example:
+        run = await aevaluate(system=bot, dataset="cases.jsonl", evaluators=[ExactMatch()])
+    """
+    return await start_run(**locals())
 
 
 def evaluate_comparison(
@@ -153,15 +109,34 @@ def evaluate_comparison(
     evaluators: Sequence[Any] = (),
     policy: Any = None,
     store: StorePath = None,
-    **options: Unpack[RunOptions],
+    concurrency: int | Mapping[str, int] = 8,
+    timeout: float | None = None,
+    repeats: int = 1,
+    retries: int = 3,
+    executor: Any = None,
+    judge_defaults: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    max_judge_calls: int | None = None,
+    max_judge_tokens: int | None = None,
+    early_stop: bool = False,
+    seed: int = 0,
+    slices: Sequence[str] = (),
 ) -> Comparison:
     """Run two systems on the same cases, and gate the candidate against the baseline.
 
-    Either side may be a stored run, or its id, in place of a system. Its cases then serve as
-    the dataset if none is given.
+    Args:
+        candidate: The system that may ship; or a stored run, or its id.
+        baseline: The system to hold it against; or a stored run, or its id.
+        dataset: As for `evaluate`. By default, the cases of the side that is a stored run.
+        evaluators: As for `evaluate`, like every other argument. `early_stop` is refused.
+
+    Example:
+        comparison = evaluate_comparison(
+            candidate=new_bot, baseline=old_bot, dataset="cases.jsonl", evaluators=[ExactMatch()]
+        )
+        print(comparison.differences["exact_match"].lower)
     """
-    sides = {"candidate": candidate, "baseline": baseline}
-    return run_blocking(_start_comparison(sides, dataset, evaluators, policy, store, options))
+    return run_blocking(start_comparison(**locals()))
 
 
 async def aevaluate_comparison(
@@ -172,8 +147,25 @@ async def aevaluate_comparison(
     evaluators: Sequence[Any] = (),
     policy: Any = None,
     store: StorePath = None,
-    **options: Unpack[RunOptions],
+    concurrency: int | Mapping[str, int] = 8,
+    timeout: float | None = None,
+    repeats: int = 1,
+    retries: int = 3,
+    executor: Any = None,
+    judge_defaults: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    max_judge_calls: int | None = None,
+    max_judge_tokens: int | None = None,
+    early_stop: bool = False,
+    seed: int = 0,
+    slices: Sequence[str] = (),
 ) -> Comparison:
-    """As `evaluate_comparison`, on the caller's event loop."""
-    sides = {"candidate": candidate, "baseline": baseline}
-    return await _start_comparison(sides, dataset, evaluators, policy, store, options)
+    """`evaluate_comparison`, on the caller's event loop.
+
+    Args:
+        candidate: As for `evaluate_comparison`, like every other argument.
+
+    Example:
+        comparison = await aevaluate_comparison(candidate=bot, baseline="latest", evaluators=checks)
+    """
+    return await start_comparison(**locals())

@@ -6,21 +6,22 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from oloproof_core.analysis.agreement import Agreement
-from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.analysis.measures import CORRECTED, measures
-from oloproof_core.api import assessing
 from oloproof_core.api.reporting import Result
-from oloproof_core.api.slices import check_slice
 from oloproof_core.contracts.case import CaseResult
 from oloproof_core.contracts.data import printable
-from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status
+from oloproof_core.contracts.records import RunRecord, Status
 from oloproof_core.contracts.statistics import Metric
-from oloproof_core.errors import UNFINISHED, ConfigError, suggest
+from oloproof_core.contracts.verdict import Verdict
+from oloproof_core.errors import UNFINISHED, ConfigError
+from oloproof_core.gate import assessment as assessing
 from oloproof_core.gate.decisions import Gate
 from oloproof_core.gate.policy import Policy, load_policy
-from oloproof_core.store.rows import Verdict, read_verdicts
+from oloproof_core.gate.slices import check_slice
+from oloproof_core.labels.agreement import Agreement
+from oloproof_core.store.rows import read_verdicts
 from oloproof_core.store.store import Store, StorePath
+from oloproof_core.store.stored_run import StoredRun
 
 MOST_POSITIONS = 100
 
@@ -28,11 +29,11 @@ MOST_POSITIONS = 100
 class Run(Result):
     """Evidence in the store, and what follows from it. `evaluate` and `load_run` give one."""
 
-    def __init__(self, store: Store, record: RunRecord, policy: Policy | None = None) -> None:
-        self._store, self._record = store, record
+    def __init__(self, stored: StoredRun, policy: Policy | None = None) -> None:
+        record = stored.record
+        self._stored, self._record = stored, record
         self._policy = policy or Policy(**(record.policy or {}))
-        self._evidence = Evidence(store, record)
-        self._assessment = assessing.Assessment(self._evidence, self._policy)
+        self._assessment = assessing.Assessment(stored, self._policy)
         self.id = record.id
         self.created = record.created
         self.status = record.status
@@ -76,19 +77,9 @@ class Run(Result):
         return self._assessment.judges
 
     @property
-    def _stored_notes(self) -> list[str]:
-        notes = [*self.suite.notes, *self._record.notes]
-        if rerun := self.usage.get("errors_rerun"):
-            notes.append(
-                f"resuming gave cases that had ended in an error another try, {rerun} in all. "
-                "If the system was at fault, the results flatter it"
-            )
-        return notes
-
-    @property
     def notes(self) -> list[str]:
         """What a reader of the results should also know."""
-        record, notes = self._record, self._stored_notes
+        record, notes = self._record, stored_notes(self._record)
         if record.stopped_after:
             total = record.suite.n_cases
             saved = total - record.usage.get("cases_run", total)
@@ -114,7 +105,7 @@ class Run(Result):
     def errors(self) -> dict[str, int]:
         """Why judgments are missing: the number of cases for each cause."""
         kinds: dict[str, dict[str, int]] = defaultdict(dict)
-        for cause, count in self._store.causes(self._record).items():
+        for cause, count in self._stored.causes().items():
             kinds[cause.partition(": ")[0]][cause] = count
         found: Counter[str] = Counter()
         for causes in kinds.values():  # Messages that name their case would each be a cause.
@@ -125,7 +116,7 @@ class Run(Result):
     def iter_cases(self) -> Iterator[CaseResult]:
         """As `cases`, without holding them all in memory."""
         criteria = list(self.evaluators)
-        return (case.read(criteria) for case in self._store.cases(self._record))
+        return (case.read(criteria) for case in self._stored.cases())
 
     def cases(self) -> list[CaseResult]:
         """Every case, once for each repeat."""
@@ -138,7 +129,7 @@ class Run(Result):
         return [case for case in self.iter_cases() if case.missing]
 
     def case(self, id: str, repeat: int = 1) -> CaseResult:
-        for found in self._store.case(self._record, str(id)):
+        for found in self._stored.case(str(id)):
             if found.repeat == repeat:
                 return found.read(list(self.evaluators))
         raise ConfigError(
@@ -153,7 +144,7 @@ class Run(Result):
             return {True, False} <= {verdict.passed for verdict in read_verdicts(text)}
 
         found = {
-            criterion: [row.id for row in self._evidence.verdicts(criterion) if mixed(row.verdicts)]
+            criterion: [row.id for row in self._stored.verdicts(criterion) if mixed(row.verdicts)]
             for criterion in (self.evaluators if self.repeats > 1 else ())
         }
         return {criterion: ids for criterion, ids in found.items() if ids}
@@ -165,8 +156,8 @@ class Run(Result):
 
     def by_position(self, criterion: str) -> dict[int, Metric]:
         """For a per-turn criterion, the pass rate at each turn, among cases that have that turn."""
-        info = self._evaluator(criterion)
-        tally = self._assessment._tally(criterion)
+        info = self._stored.evaluator(criterion)
+        tally = self._assessment.tally(criterion)
         longest = max(len(verdict.parts) for _, verdicts, _ in tally for verdict in verdicts)
 
         def at(position: int, verdict: Verdict) -> Verdict:
@@ -185,12 +176,6 @@ class Run(Result):
             if metric.n_observed or metric.n_missing:
                 found[position] = metric
         return found
-
-    def _evaluator(self, criterion: str) -> EvaluatorInfo:
-        if criterion not in self.evaluators:
-            hint = suggest(criterion, self.evaluators)
-            raise ConfigError(f'{self.id} has no criterion "{criterion}". {hint}')
-        return self.evaluators[criterion]
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each case, as for `pandas.DataFrame`. A missing value is None."""
@@ -220,8 +205,23 @@ def load_run(run: str = "latest", policy: Any = None, store: StorePath = None) -
 
     It is read through `policy` or, by default, through the policy that it was run with.
     """
-    opened = Store(store)
-    record = opened.find(run)
+    stored = Store(store).find(run)
+    record = stored.record
     if policy is not None:
         policy = load_policy(policy, record.evaluators, record.repeats, comparing=False)
-    return Run(opened, record, policy)
+    return Run(stored, policy)
+
+
+def stored_notes(record: RunRecord) -> list[str]:
+    notes = [*record.suite.notes, *record.notes]
+    if rerun := record.usage.get("errors_rerun"):
+        notes.append(
+            f"resuming gave cases that had ended in an error another try, {rerun} in all. "
+            "If the system was at fault, the results flatter it"
+        )
+    return notes
+
+
+def assessment_of(run: Run) -> assessing.Assessment:
+    """The evidence and the policy behind a run, for the rest of the core. It is not exported."""
+    return run._assessment  # noqa: SLF001 - the class is this module's own

@@ -8,10 +8,11 @@ from typing import Any, Self, overload
 from pydantic import field_validator, model_validator
 
 from oloproof_core.contracts.case import CaseContext
-from oloproof_core.contracts.evaluator import Evaluator, Scale
+from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.fingerprint import fingerprint
 from oloproof_core.contracts.options import Options
 from oloproof_core.contracts.references import Function, import_reference
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.contracts.system import System
 from oloproof_core.errors import ConfigError
 from oloproof_core.running.threads import call

@@ -19,7 +19,7 @@ def oloproof_evaluators() -> Iterator[Extension]:
         ("contains", "builtin.checks:Contains", "The output holds some text"),
         ("regex", "builtin.checks:Regex", "The output matches a pattern"),
         ("json_schema", "builtin.json_schema:JsonSchema", "The output fits a JSON Schema"),
-        ("rubric_judge", "judges.judge:RubricJudge", "A model judges by your rubric"),
+        ("rubric_judge", "builtin.rubric_judge:RubricJudge", "A model judges by your rubric"),
     ):
         yield Extension(name, f"oloproof_core.{target}", summary, target.partition(":")[2])
     judge = "oloproof_core.builtin.prompt_judge:PromptJudge"

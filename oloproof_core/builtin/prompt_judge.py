@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, field_validator, model_validator
 
 from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.data import as_data
-from oloproof_core.contracts.evaluator import Scale
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import CaseError, ConfigError, suggest
 from oloproof_core.judges.judge import Judge
 

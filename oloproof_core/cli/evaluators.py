@@ -7,16 +7,16 @@ from typing import Any
 import click
 import yaml
 
-from oloproof_core.analysis.agreement import Agreement
-from oloproof_core.api.assessing import agreement_under
 from oloproof_core.api.run import Run
-from oloproof_core.api.validating import Measured, evaluators_of, find_evaluator, measure
 from oloproof_core.cli.labels import by_option
 from oloproof_core.cli.options import json_option, store_option
-from oloproof_core.cli.terminal import count, one_line, print_json, print_table, say
-from oloproof_core.errors import ConfigError, listing
+from oloproof_core.cli.terminal import one_line, print_json, print_table, say
+from oloproof_core.errors import ConfigError, count, listing
+from oloproof_core.gate.assessment import agreement_under
 from oloproof_core.gate.policy import Policy, load_policy
 from oloproof_core.inputs.text import create_text
+from oloproof_core.labels.agreement import Agreement
+from oloproof_core.labels.validation import Measured, evaluators_of, find_evaluator, measure
 from oloproof_core.store.labels import save_validation
 from oloproof_core.store.store import Store
 
@@ -36,7 +36,7 @@ def list_(store: str | None, as_json: bool) -> None:
     for run, info in evaluators_of(opened.runs()):
         if (info.id, info.criterion) in rows:
             continue
-        found = Run(opened, run).judges.get(info.criterion)
+        found = Run(run).judges.get(info.criterion)
         status = "validated" if found and found.validated else "not validated"
         rows[info.id, info.criterion] = {
             "id": info.id,
@@ -90,9 +90,9 @@ def validate(
     runs = [opened.find(run_id) for run_id in run_ids] or opened.runs()
     run, judge = find_evaluator(runs, reference)
     rules = (
-        load_policy(policy, run.evaluators, run.repeats, True)
+        load_policy(policy, run.record.evaluators, run.record.repeats, True)
         if policy
-        else Policy(**run.policy or {})
+        else Policy(**run.record.policy or {})
     )
     measured = measure(opened, runs, judge, by)
     record = measured.validation.model_dump(mode="json", exclude_none=True)

@@ -9,9 +9,9 @@ from oloproof_core.api.run import Run, load_run
 from oloproof_core.cli.cases import show_case, show_judgments, verdict
 from oloproof_core.cli.options import json_option, run_argument, slice_option, store_option
 from oloproof_core.cli.summary import show
-from oloproof_core.cli.terminal import count, one_line, print_json, say
+from oloproof_core.cli.terminal import one_line, print_json, say
 from oloproof_core.contracts.case import CaseResult, Judgment
-from oloproof_core.errors import ConfigError
+from oloproof_core.errors import ConfigError, count
 
 
 @click.command()

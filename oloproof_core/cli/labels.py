@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from oloproof_core.api.label_sheet import read_sheet, write_sheet
-from oloproof_core.api.labelling import Draw, draw, person, wanted
-from oloproof_core.api.run import load_run
 from oloproof_core.cli.options import run_argument, store_option
-from oloproof_core.cli.terminal import count, say
+from oloproof_core.cli.terminal import say
+from oloproof_core.errors import count
+from oloproof_core.labels.sampling import Draw, draw, person, wanted
+from oloproof_core.labels.sheet import read_sheet, write_sheet
 from oloproof_core.store.labels import save_labels
 from oloproof_core.store.store import Store
 
@@ -55,13 +55,13 @@ def export(
     run_id: str, criterion: str, sample: int, seed: int, out: Path, store: str | None
 ) -> None:
     """Write a random sample as CSV, without the judge's verdicts."""
-    run = load_run(run_id, store=store)
+    run = Store(store).find(run_id)
     asked = Draw(criterion, sample, seed)
     cases = draw(run, asked)
     write_sheet(out, run, asked, cases)
     say(
         f'wrote {count(len(cases), "case")} to {out}. Fill in "label" with '
-        f"{wanted(run.evaluators[criterion].scale)}."
+        f"{wanted(run.evaluator(criterion).scale)}."
     )
     say(f"Next: `oloproof labels import {out} --by NAME`.")
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from oloproof_core.api.comparison import Comparison, load_result
-from oloproof_core.api.run import Run
+from oloproof_core.api.run import Run, assessment_of
 from oloproof_core.cli.options import json_option, policy_option, store_option
 from oloproof_core.cli.terminal import one_line, print_json, say
 from oloproof_core.errors import ConfigError
@@ -100,8 +100,10 @@ def _from_rates(given: dict[str, float], power: float, level: float) -> dict[str
 def _from_result(result: Run | Comparison, power: float) -> list[dict[str, Any]]:
     run = result if isinstance(result, Run) else result.candidate
     plans = []
-    for rule in run._policy.rules_for(comparing=run is not result):
-        estimate = (result if rule.kind else run)._assessment.estimates.get(rule.metric)
+    for rule in assessment_of(run).policy.rules_for(comparing=run is not result):
+        estimate = (result._assessment if rule.kind else assessment_of(run)).estimates.get(
+            rule.metric
+        )
         if estimate is None or estimate.observed is None:
             say(one_line(f"{rule.id}: no observed cases of {rule.metric} to plan from."), err=True)
             continue

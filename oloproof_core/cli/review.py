@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import click
 
-from oloproof_core.analysis.agreement import class_of
-from oloproof_core.analysis.labelled import labelled_cases
-from oloproof_core.api.labelling import Draw, draw, label_of, read_label, wanted
-from oloproof_core.api.run import load_run
 from oloproof_core.cli.cases import show_case
 from oloproof_core.cli.labels import by_option, next_after_labelling, sample_options
 from oloproof_core.cli.options import run_argument, store_option
 from oloproof_core.cli.terminal import one_line, quote, say
 from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.evaluator import Scale
 from oloproof_core.contracts.records import Label
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import ConfigError
+from oloproof_core.labels.agreement import class_of
+from oloproof_core.labels.matching import labelled_cases
+from oloproof_core.labels.sampling import Draw, draw, label_of, read_label, wanted
 from oloproof_core.store.labels import remove_label, save_labels
+from oloproof_core.store.store import Store
 
 _ACTIONS = {"s": "skip", "u": "undo", "q": "quit"}
 
@@ -41,12 +41,12 @@ def review(
 
     Each label is saved at once. Run it again to resume, or with a larger --sample to extend.
     """
-    run = load_run(run_id, store=store)
+    run = Store(store).find(run_id)
     asked = Draw(criterion, sample, seed)
-    cases, info = draw(run, asked), run.evaluators[criterion]
+    cases, info = draw(run, asked), run.evaluator(criterion)
 
     def own_labels() -> dict[str, list[Label]]:
-        labelled = labelled_cases(run._evidence, info).items()
+        labelled = labelled_cases(run, info).items()
         return {id: [label for label in found.labels if label.by == by] for id, found in labelled}
 
     before = own_labels()
@@ -62,7 +62,7 @@ def review(
             break
         if action == "label":
             label = label_of(run, asked, case, by, value)
-            save_labels(run._store, [label])
+            save_labels(run.store, [label])
             given.append(label)
             say(one_line(f"saved: {class_of(info.scale, value) if _keys(info.scale) else value}"))
         elif action == "skip":
@@ -70,8 +70,8 @@ def review(
         elif not given:
             say("Nothing to undo yet. --relabel shows the cases that you labelled before.")
         elif undone := given.pop():
-            remove_label(run._store, undone)
-            save_labels(run._store, before.get(undone.case_id, []))
+            remove_label(run.store, undone)
+            save_labels(run.store, before.get(undone.case_id, []))
     after = own_labels()
     done = sum(bool(after.get(case.id)) for case in cases)
     resume = " Run this again to label the rest." if done < len(cases) else ""

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import click
 
 from oloproof_core.cli.options import json_option, store_option
-from oloproof_core.cli.terminal import count, print_json, print_table, say
+from oloproof_core.cli.terminal import print_json, print_table, say
 from oloproof_core.contracts.records import RunRecord, Status
-from oloproof_core.errors import ConfigError
+from oloproof_core.errors import ConfigError, count
 from oloproof_core.store.housekeeping import clear_judge_cache, compact
 from oloproof_core.store.store import NoStore, Store
 
@@ -22,7 +22,7 @@ def runs(context: click.Context, store: str | None, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     try:
-        records = Store(store).runs()
+        records = [run.record for run in Store(store).runs()]
     except NoStore:
         records = []
     if as_json:
@@ -64,7 +64,8 @@ def delete(
         raise ConfigError("say what to delete: either runs, or --keep and --older-than.")
     opened, now = Store(store or outer_store), datetime.now(UTC)
     doomed = {opened.find(reference).id for reference in references}
-    for run in opened.runs()[keep:] if by_rule else ():
+    for stored in opened.runs()[keep:] if by_rule else ():
+        run = stored.record
         days = (now - datetime.fromisoformat(run.created)).total_seconds() / 86400
         if days >= (older_than or 0) and run.status is not Status.RUNNING:
             doomed.add(run.id)

@@ -8,10 +8,10 @@ import click
 from oloproof_core.api.comparison import Comparison
 from oloproof_core.api.reporting import format_interval
 from oloproof_core.api.run import Run
-from oloproof_core.cli.terminal import count, one_line, print_json, print_table, say
+from oloproof_core.cli.terminal import one_line, print_json, print_table, say
 from oloproof_core.contracts.records import Status
 from oloproof_core.contracts.statistics import Metric
-from oloproof_core.errors import listing
+from oloproof_core.errors import count, listing
 from oloproof_core.gate.decisions import Decision, Gate
 
 BAR_WIDTH = 31

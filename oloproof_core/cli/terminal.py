@@ -43,7 +43,3 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for line in lines:
         cells = (cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True))
         say("  ".join(cells).rstrip(), "dim" if line is lines[0] else "")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

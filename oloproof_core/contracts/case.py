@@ -9,7 +9,22 @@ Part = bool | Literal["n/a"] | None
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaseContext:
-    """What an evaluator sees: a dataset's row, and what the system made of it."""
+    """What an evaluator sees: a dataset's row, and what the system made of it.
+
+    Args:
+        id: The case's name in its suite.
+        input: What the system was given.
+        expected: The row's reference, if it has one.
+        metadata: The row's further keys, such as a topic.
+        group_id: Shared by cases that are not independent, such as those of one customer.
+        repeat: Which run of the case this is, from 1.
+        output: What the system returned.
+        artifacts: What it recorded, by kind.
+
+    Example:
+        def is_polite(case: CaseContext) -> bool:
+            return "please" in case.output["answer"]
+    """
 
     id: str
     input: Any
@@ -25,9 +40,18 @@ class CaseContext:
 class Judgment:
     """One evaluator's finding on one case: a value, or missing with a cause, or not applicable.
 
-    `passed` is derived from the value and the evaluator's scale. `parts` holds a verdict for
-    each part of the case, such as its turns, with None where one is missing and "n/a" where
-    there is nothing to judge.
+    Args:
+        value: A value on the evaluator's scale.
+        rationale: Why, in a sentence or two.
+        metadata: Further JSON data, such as the `turn` at fault.
+        missing: Why there is no value, if there is none.
+        parts: A verdict for each part of the case, such as its turns. None marks one that is
+            missing, and "n/a" one with nothing to judge.
+        applicable: False if the criterion does not concern the case.
+        passed: Filled in by Oloproof, from the value and the scale.
+
+    Example:
+        return Judgment(False, "it promised a refund", {"turn": 2})
     """
 
     value: Value | None = None
@@ -46,15 +70,26 @@ class Judgment:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaseResult(CaseContext):
-    """A stored case. `error` is the system's failure: its cause, then any traceback."""
+    """A stored case: all that a `CaseContext` has, and how it was judged.
+
+    Args:
+        error: The system's failure, if it failed: the cause, and then any traceback.
+        judgments: A judgment for each criterion.
+
+    Example:
+        for case in run.failures():
+            print(case.id, case.judgments["polite"].rationale)
+    """
 
     error: str | None = None
     judgments: dict[str, Judgment] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:
+        """Whether it failed any criterion."""
         return any(judgment.passed is False for judgment in self.judgments.values())
 
     @property
     def missing(self) -> bool:
+        """Whether it lacks the value of any criterion."""
         return any(judgment.missing for judgment in self.judgments.values())

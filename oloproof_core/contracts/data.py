@@ -22,24 +22,42 @@ _UNPRINTABLE = re.compile(
 
 def to_json(value: Any, name: str) -> str:
     """`value` as JSON text, or a CaseError that names the field at fault."""
-    try:
-        text = _encode(value)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise CaseError(_fault(value, name, name) or f"{name} is not JSON data: {error}") from None
-    if len(text) > MAX_VALUE_SIZE:
+    if _size(value, name, 0, {}) > MAX_VALUE_SIZE:
         raise CaseError(f"{name} {TOO_LARGE}")
-    if text.count("[") + text.count("{") > MAX_NESTING and (fault := _fault(value, name, name)):
-        raise CaseError(fault)
-    return text
+    try:
+        return _encode(value)
+    except (TypeError, ValueError) as error:
+        raise CaseError(_fault(value, name) or f"{name} is not JSON data: {error}") from None
 
 
-def _fault(value: Any, root: str, path: str, depth: int = 0) -> str | None:
+def _size(value: Any, name: str, depth: int, sizes: dict[int, int]) -> int:
+    """About how many characters `value` takes when written out. Refuses one that is too deep.
+
+    A list that occurs many times is walked once, since a few shared levels can stand for gigabytes.
+    """
+    if isinstance(value, str):
+        return len(value) + 2
+    if not isinstance(value, dict | list | tuple):
+        return 2
+    if depth >= MAX_NESTING:
+        raise CaseError(f"{name} {TOO_DEEP}")
+    place = id(value) * MAX_NESTING + depth
+    if place not in sizes:
+        size = 2
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            size += _size(item, name, depth + 1, sizes)
+        sizes[place] = size
+    return sizes[place]
+
+
+def _fault(value: Any, path: str) -> str | None:
+    """The first thing in `value` that JSON cannot hold, with the path to it."""
     if isinstance(value, dict | list | tuple):
-        if depth >= MAX_NESTING:
-            return f"{root} {TOO_DEEP}"
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        faults = (_fault(item, root, f"{path}[{key!r}]", depth + 1) for key, item in items)
-        return next(filter(None, faults), None)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            fault = _fault(item, f"{path}[{key!r}]")
+            if fault:
+                return fault
+        return None
     if isinstance(value, float) and not math.isfinite(value):
         return f"{path} is {json.dumps(value)}, which is not JSON data"
     if value is None or isinstance(value, str | int | float):
@@ -47,33 +65,62 @@ def _fault(value: Any, root: str, path: str, depth: int = 0) -> str | None:
     return f"{path} is of type {type(value).__name__}, which is not JSON data"
 
 
-def to_case(case_id: str, group_id: str | None, data: str, output: str | None) -> dict[str, Any]:
-    """The fields of a CaseContext, each a fresh copy."""
-    made = json.loads(output) if output else {}
-    return {"id": case_id, "group_id": group_id, **json.loads(data), **made}
-
-
 def digest(value: Any) -> str:
+    """A short name for JSON data, which is the same on every machine and in every release."""
     return hashlib.sha256(_canonical(value).encode()).hexdigest()[:24]
 
 
+def sample_rank(seed: int | str, name: str) -> bytes:
+    """A sort key that shuffles names, the same way on every machine and in every release."""
+    return hashlib.sha256(f"{seed}:{name}".encode()).digest()
+
+
 def printable(text: str) -> str:
-    """`text` with whatever could steer a terminal or reorder a line spelled out as an escape."""
+    """Make text safe to show: whatever could steer a terminal or reorder a line is spelled out.
+
+    Args:
+        text: Any text, such as a system's answer.
+
+    Example:
+        print(printable(case.output["answer"]))
+    """
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def as_text(value: Any) -> str:
-    """A value for people to read: a string as it is, anything else as JSON."""
+    """A value for people to read: a string as it is, and anything else as JSON.
+
+    Args:
+        value: JSON data.
+
+    Example:
+        assert as_text({"seats": 2}) == '{"seats": 2}'
+    """
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_data(value: Any) -> str:
-    """A value for a model's prompt: JSON, so that no text in it can leave its own string."""
+    """A value for a model's prompt. It is JSON, so no text in it can leave its own string.
+
+    Args:
+        value: JSON data.
+
+    Example:
+        prompt = f"The customer wrote: {as_data(question)}"
+    """
     return printable(json.dumps(value, ensure_ascii=False, indent=1))
 
 
 def lookup(value: Any, path: str) -> Any:
-    """The value under a key, or at a dotted path such as "choices.0.text". Raises KeyError."""
+    """The value under a key or at a dotted path. Raises KeyError if there is none.
+
+    Args:
+        value: JSON data.
+        path: A key, or keys and positions joined by dots.
+
+    Example:
+        assert lookup({"choices": [{"text": "Hi"}]}, "choices.0.text") == "Hi"
+    """
     if isinstance(value, dict) and path in value:
         return value[path]
     for step in path.split("."):

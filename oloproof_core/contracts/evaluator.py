@@ -1,85 +1,43 @@
-"""What an evaluator is, and the scale that its values lie on."""
+"""What an evaluator is."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Awaitable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import field_validator, model_validator
 
 from oloproof_core.contracts.case import CaseContext, Judgment, Value
 from oloproof_core.contracts.fingerprint import fingerprint_members
 from oloproof_core.contracts.options import Options, snake_case
-from oloproof_core.errors import CaseError, ConfigError
+from oloproof_core.contracts.scale import Scale
+from oloproof_core.errors import ConfigError
 
 Finding = Value | Judgment
 
+T = TypeVar("T")
+_ADDED = object()
+Added = Annotated[T, _ADDED]
+"""A field that an evaluator gained after its release: `strict: Added[bool] = False`.
 
-@dataclass(frozen=True)
-class Scale:
-    """Pass/fail by default; or scores in `score_range`; or `categories`, some maybe `passing`."""
-
-    score_range: tuple[float, float] | None = None
-    categories: tuple[str, ...] = ()
-    passing: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.score_range and not self.score_range[0] < self.score_range[1]:
-            raise ConfigError("score_range must be [lowest, highest], as in [1, 5].")
-        if self.score_range and self.categories:
-            raise ConfigError("give score_range or categories, not both.")
-        if self.categories and len({name.casefold() for name in self.categories}) < max(
-            2, len(self.categories)
-        ):
-            raise ConfigError("give two or more categories, each of them once.")
-        if unknown := set(self.passing) - set(self.categories):
-            raise ConfigError(f'passing names "{min(unknown)}", which is not a category.')
-
-    @property
-    def pass_fail(self) -> bool:
-        return not self.score_range and not self.categories
-
-    def __str__(self) -> str:
-        if self.score_range:
-            return "a number from {:g} to {:g}".format(*self.score_range)
-        if self.categories:
-            return "one of " + ", ".join(f'"{name}"' for name in self.categories)
-        return "true or false"
-
-    def check(self, value: Any) -> Value:
-        """`value` if it lies on this scale, or a CaseError."""
-        if getattr(value, "shape", None) == ():  # a NumPy scalar
-            value = value.item()
-        if self.score_range:
-            low, high = self.score_range
-            if isinstance(value, Real) and not isinstance(value, bool):
-                number: Any = value
-                if low <= number <= high:
-                    return number if isinstance(number, int) else float(number)
-        elif self.categories:
-            for name in self.categories:
-                if isinstance(value, str) and value.strip().casefold() == name.casefold():
-                    return name
-        elif isinstance(value, bool):
-            return value
-        raise CaseError(f"the value {value!r:.60} is not {self}")
-
-    def holds(self, value: Any) -> bool:
-        with suppress(CaseError):
-            return bool(self.check(value) == value)
-        return False
-
-    def passes(self, value: Value) -> bool | None:
-        if self.pass_fail:
-            return value is True
-        return value in self.passing if self.passing else None
+It counts in the evaluator's id only when it is not at its default, so users who do not set it
+keep their validations and baselines.
+"""
 
 
 class Evaluator(Options):
-    """Judges one case on one criterion. Subclass it, add fields and write `evaluate`."""
+    """Judges one case on one criterion. Subclass it, add fields and write `evaluate`.
+
+    Args:
+        criterion: The name of its metric.
+
+    Example:
+        class MaxWords(Evaluator):
+            limit: int = 120
+
+            def evaluate(self, case: CaseContext) -> bool:
+                return len(case.output["answer"].split()) <= self.limit
+    """
 
     criterion: str = ""
     """The name of its metric. By default, the class's name in snake_case."""
@@ -97,6 +55,7 @@ class Evaluator(Options):
 
     @property
     def scale(self) -> Scale:
+        """The values that it gives: by default, pass and fail."""
         return Scale()
 
     @property
@@ -125,14 +84,27 @@ class Evaluator(Options):
 
     def identity(self) -> dict[str, Any]:
         """All that decides its judgments, as JSON data. Runs compare only where this is equal."""
-        options = self.model_dump(mode="json", exclude={"criterion"})
+        options = self._options(leaving_out={"criterion"})
         return {"type": type(self).__name__, **options, "code": self._code()}
 
+    def _options(self, leaving_out: set[str]) -> dict[str, Any]:
+        """Its fields as JSON data, without any `Added` one that is at its default."""
+        excluded = set(leaving_out)
+        for name, field in type(self).model_fields.items():
+            is_added = _ADDED in field.metadata
+            if is_added and getattr(self, name) == field.get_default(call_default_factory=True):
+                excluded.add(name)
+        return self.model_dump(mode="json", exclude=excluded)
+
     def _code(self) -> list[Any]:
+        """For each class that it descends from, a revision or else fingerprints of its code."""
         found: list[Any] = []
         spoken_for = set(Evaluator.__mro__)
-        for cls in (cls for cls in type(self).__mro__ if cls not in spoken_for):
-            if (revision := vars(cls).get("revision")) is None:
+        for cls in type(self).__mro__:
+            if cls in spoken_for:
+                continue
+            revision = vars(cls).get("revision")
+            if revision is None:
                 found += fingerprint_members(cls)
             else:
                 found.append(revision)

@@ -3,13 +3,14 @@
 import json
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.data import digest
-from oloproof_core.contracts.evaluator import Evaluator, Scale
+from oloproof_core.contracts.evaluator import Evaluator
+from oloproof_core.contracts.scale import Scale
 
 
 def now() -> str:
@@ -18,6 +19,9 @@ def now() -> str:
 
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def changed(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
 
 
 class Status(StrEnum):
@@ -76,7 +80,11 @@ class SuiteInfo(Stored):
 
     @property
     def grouped(self) -> bool:
+        """Whether any two cases share a group."""
         return 0 < self.n_groups < self.n_cases
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.n_cases} cases, {self.digest[:8]}"
 
 
 class RunRecord(Stored):
@@ -103,6 +111,10 @@ class RunRecord(Stored):
     def n_cases(self) -> int:
         """The cases that count: the whole suite, unless the run stopped early."""
         return self.stopped_after or self.suite.n_cases
+
+    @property
+    def criteria(self) -> dict[str, EvaluatorInfo]:
+        return {info.criterion: info for info in self.evaluators}
 
 
 class Label(Stored):

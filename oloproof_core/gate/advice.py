@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from oloproof_core.analysis.agreement import Agreement
 from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.measures import CORRECTED
 from oloproof_core.gate.planning import (
@@ -13,6 +12,7 @@ from oloproof_core.gate.planning import (
     cases_for_rate,
 )
 from oloproof_core.gate.policy import Rule, State
+from oloproof_core.labels.agreement import Agreement
 
 QUICK_PAIRS = 500  # Summing power exactly for more pairs would hold up every run's summary.
 

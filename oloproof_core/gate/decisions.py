@@ -1,9 +1,11 @@
 """The gate: one small function from intervals and a policy to a decision."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from oloproof_core.analysis.sequential import spend
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import UNFINISHED
 from oloproof_core.gate.policy import Policy, Rule, State
@@ -67,33 +69,64 @@ class Gate:
 
 
 def decide(
-    rule: Rule, metric: Metric, policy: Policy, trusted: bool, for_fail: Metric
+    rule: Rule,
+    metric_at: Callable[[float], Metric],
+    level: float,
+    policy: Policy,
+    trusted: bool,
+    n_rules: int,
 ) -> tuple[State, tuple[str, ...]]:
-    """`trusted` is false for a judge that is not validated. FAIL is read from `for_fail`."""
-    review = {
-        "policy_requires_review": rule.requires_manual_review,
-        "approximate_method_not_permitted": not (metric.exact or policy.allow_approximate_methods),
-    }
-    lacking = {
-        "evaluator_not_validated": not trusted and policy.require_validated_evaluators,
-        "no_observations": metric.estimate is None,
-        "insufficient_clusters": metric.too_few_groups and metric.estimate is not None,
-    }
-    for state, checks in ((State.MANUAL_REVIEW, review), (State.INSUFFICIENT_EVIDENCE, lacking)):
-        if reasons := tuple(reason for reason, applies in checks.items() if applies):
-            return state, reasons
+    """A rule's state and the reasons for it. Nothing else decides a rule.
 
-    floor, ceiling = rule.accepts
-    passed, failed = _REASONS[rule.kind, ceiling is None]
-    gaps = [] if floor is None else [metric.lower - floor]
-    gaps += [] if ceiling is None else [ceiling - metric.upper]
-    if min(gaps) > 0 or (min(gaps) == 0 and rule.kind is None):
+    `metric_at` gives the rule's metric at a confidence level, and `trusted` is false for a judge
+    that needs validating and lacks it.
+    """
+    metric = metric_at(level)
+    for_review = []
+    if rule.requires_manual_review:
+        for_review.append("policy_requires_review")
+    if not metric.exact and not policy.allow_approximate_methods:
+        for_review.append("approximate_method_not_permitted")
+    if for_review:
+        return State.MANUAL_REVIEW, tuple(for_review)
+
+    lacking = []
+    if not trusted:
+        lacking.append("evaluator_not_validated")
+    if metric.estimate is None:
+        lacking.append("no_observations")
+    elif metric.too_few_groups:
+        lacking.append("insufficient_clusters")
+    if lacking:
+        return State.INSUFFICIENT_EVIDENCE, tuple(lacking)
+
+    higher_is_better = rule.accepts[1] is None
+    passed, failed = _REASONS[rule.kind, higher_is_better]
+    if _all_inside(rule, metric):
         return State.PASS, (passed,)
-    if (floor is not None and for_fail.upper < floor) or (
-        ceiling is not None and for_fail.lower > ceiling
-    ):
+    if policy.family_wise_fail and all_outside(rule, metric):
+        metric = metric_at(spend(level, 1 / n_rules))
+    if all_outside(rule, metric):
         return State.FAIL, (failed,)
     return State.INSUFFICIENT_EVIDENCE, (_OVERLAPS.get(rule.kind, "interval_overlaps_margin"),)
+
+
+def _all_inside(rule: Rule, metric: Metric) -> bool:
+    """Whether the whole interval meets the rule. In a comparison, touching the bar does not."""
+    floor, ceiling = rule.accepts
+    room = math.inf
+    if floor is not None:
+        room = min(room, metric.lower - floor)
+    if ceiling is not None:
+        room = min(room, ceiling - metric.upper)
+    return room > 0 if rule.kind else room >= 0
+
+
+def all_outside(rule: Rule, metric: Metric) -> bool:
+    floor, ceiling = rule.accepts
+    too_low = floor is not None and metric.upper < floor
+    too_high = ceiling is not None and metric.lower > ceiling
+    return too_low or too_high
 
 
 def gate_of(decisions: Sequence[Decision], finished: bool) -> Gate:

@@ -1,142 +1,125 @@
-"""A checked suite of cases, kept in a temporary database so that memory stays flat."""
+"""A checked suite of cases."""
 
-import hashlib
 import json
-import sqlite3
-import weakref
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from oloproof_core.contracts.case import CaseContext
-from oloproof_core.contracts.data import digest, printable, to_case, to_json
+from oloproof_core.contracts.data import digest, printable, to_json
 from oloproof_core.contracts.records import SuiteInfo
-from oloproof_core.errors import CaseError, ConfigError, closest
+from oloproof_core.errors import CaseError, ConfigError
 from oloproof_core.extensions.artifacts import check_artifact
-
-ROW_KEYS = ("id", "input", "expected", "metadata", "group_id", "output", "artifacts")
-
-
-class Row(NamedTuple):
-    """A case as stored. `data` and `recorded` (its output and artifacts) are JSON text."""
-
-    id: str
-    group_id: str | None
-    digest: str
-    data: str
-    recorded: str | None
+from oloproof_core.inputs.fields import ROW_KEYS, unknown_key
+from oloproof_core.store.rows import SuiteRow
+from oloproof_core.store.spool import Spool
 
 
 class Dataset:
-    """What `load_dataset` returns. Iterate over it for its cases; `digest` names the suite."""
+    """What `load_dataset` returns. Iterate over it for its cases, or pass it to `evaluate`.
 
-    def __init__(self, source: str, package: str) -> None:
+    Attributes:
+        source: Where it was read from.
+        notes: What its reader has to tell, such as how many rows it left out.
+
+    Example:
+        dataset = load_dataset("cases.jsonl")
+        print(len(dataset), [case.id for case in dataset])
+    """
+
+    def __init__(self, source: str) -> None:
         self.source = source
         self.notes: tuple[str, ...] = ()
-        self._package = package
-        self._kinds: set[str] = set()
+        self._spool = Spool()
         self._length = 0
-        self._has_recordings = False
-        self._db = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._db.close)
-        self._db.execute("CREATE TABLE rows (id UNIQUE, group_id, digest, place, data, recorded)")
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[CaseContext]:
-        for row in self._rows():
-            yield CaseContext(**to_case(row.id, row.group_id, row.data, row.recorded))
+        for row in self._spool.rows():
+            yield row.read()
 
     def __repr__(self) -> str:
         return f"<Dataset {self.source}: {len(self)} cases>"
 
     @property
     def digest(self) -> str:
-        """The same for the same cases, whatever their order, format and recorded outputs."""
-        total = hashlib.sha256()
-        for (each,) in self._db.execute("SELECT digest FROM rows ORDER BY id"):
-            total.update(each.encode())
-        return total.hexdigest()[:24]
+        """Names the suite. It is the same whatever the cases' order, format and outputs."""
+        return self._spool.digest()
 
-    def _info(self) -> SuiteInfo:
-        named, alone = self._db.execute(
-            "SELECT count(DISTINCT group_id), count(*) - count(group_id) FROM rows"
-        ).fetchone()
+
+class Suite(Dataset):
+    """A dataset as the core sees it: it can be filled, and stored as a run."""
+
+    def __init__(self, source: str, reader_package: str) -> None:
+        super().__init__(source)
+        self.reader_package = reader_package
+        self.artifact_kinds: set[str] = set()
+        self.has_recordings = False
+
+    def info(self) -> SuiteInfo:
         return SuiteInfo(
             source=printable(self.source),
             digest=self.digest,
             n_cases=len(self),
-            n_groups=named + alone if named else 0,
+            n_groups=self._spool.count_groups(),
             notes=self.notes,
         )
 
-    def _rows(self, seed: int | None = None) -> Iterator[Row]:
+    def rows(self, seed: int | None = None) -> Iterator[SuiteRow]:
         """In the source's order or, given a seed, shuffled."""
-        self._db.create_function("rank", 2, sample_rank)
-        order = "rowid" if seed is None else f"rank('run {seed:d}', id)"
-        query = f"SELECT id, group_id, digest, data, recorded FROM rows ORDER BY {order}"
-        return map(Row._make, self._db.execute(query))
+        return self._spool.rows(seed)
 
-    def _add(self, row: Any, where: str) -> None:
-        """Raises ConfigError, leaving the dataset as it was, if the row is malformed."""
-        if not isinstance(row, Mapping):
-            raise ConfigError('a row must be an object such as {"input": ...}.')
-        for key in row:
-            if key not in ROW_KEYS:
-                raise ConfigError(unknown_key(str(key)))
-        if row.get("input") is None:
-            raise ConfigError('the row has no "input". Add it, or map a column with `fields`.')
-        for key in ("metadata", "artifacts"):
-            if not isinstance(row.get(key) or {}, dict):
-                raise ConfigError(f'"{key}" must be an object of keys and values.')
-        case_id = _name(row, "id") or f"case_{self._length + 1}"
-        group_id = _name(row, "group_id")
-        content = {
-            "input": row["input"],
-            "expected": row.get("expected"),
-            "metadata": row.get("metadata") or {},
-        }
-        made: dict[str, Any] = {
-            "output": row.get("output"),
-            "artifacts": row.get("artifacts") or {},
-        }
-        has_recording = made["output"] is not None or bool(made["artifacts"])
-        try:
-            data = to_json(content, "row")
-            recorded = to_json(made, "row") if has_recording else None
-        except CaseError as error:
-            raise ConfigError(f"{error}.") from None
-        for kind, payload in made["artifacts"].items():
-            check_artifact(kind, payload)
-        summary = digest([case_id, group_id, json.loads(data)])
-        try:
-            values = (case_id, group_id, summary, where, data, recorded)
-            self._db.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", values)
-        except sqlite3.IntegrityError:
-            (first,) = self._db.execute("SELECT place FROM rows WHERE id = ?", [case_id]).fetchone()
+    def add(self, row: Any, where: str) -> None:
+        """Raises ConfigError, leaving the suite as it was, if the row is malformed."""
+        checked = _check(row, default_id=f"case_{self._length + 1}")
+        first_use = self._spool.add(checked, where)
+        if first_use is not None:
             raise ConfigError(
-                f'duplicate id "{case_id}", first used at {first}. Give each case its own.'
-            ) from None
+                f'duplicate id "{checked.id}", first used at {first_use}. Give each case its own.'
+            )
         self._length += 1
-        self._has_recordings |= has_recording
-        self._kinds.update(made["artifacts"])
+        self.has_recordings |= checked.recorded is not None
+        self.artifact_kinds.update(row.get("artifacts") or {})
 
 
-def sample_rank(seed: int | str, case_id: str) -> bytes:
-    """Sorting by this shuffles cases, the same way on every machine and in every release."""
-    return hashlib.sha256(f"{seed}:{case_id}".encode()).digest()
+def _check(row: Any, default_id: str) -> SuiteRow:
+    if not isinstance(row, Mapping):
+        raise ConfigError('a row must be an object such as {"input": ...}.')
+    for key in row:
+        if key not in ROW_KEYS:
+            raise ConfigError(unknown_key(str(key)))
+    if row.get("input") is None:
+        raise ConfigError('the row has no "input". Add it, or map a column with `fields`.')
+    for key in ("metadata", "artifacts"):
+        if not isinstance(row.get(key) or {}, dict):
+            raise ConfigError(f'"{key}" must be an object of keys and values.')
 
+    case_id = _name(row, "id") or default_id
+    group_id = _name(row, "group_id")
+    metadata = row.get("metadata") or {}
+    data = _json({"input": row["input"], "expected": row.get("expected"), "metadata": metadata})
 
-def unknown_key(key: str) -> str:
-    if match := closest(key, ROW_KEYS, 0.75):
-        return f'unknown key "{key}". Did you mean "{match}"?'
-    return (
-        f'unknown key "{key}". A row has {", ".join(ROW_KEYS)}. '
-        'Move it under "metadata", or map your columns with `fields`.'
+    artifacts = row.get("artifacts") or {}
+    recorded = None
+    if row.get("output") is not None or artifacts:
+        recorded = _json({"output": row.get("output"), "artifacts": artifacts})
+    for kind, payload in artifacts.items():
+        check_artifact(kind, payload)
+    return SuiteRow(
+        case_id, group_id, digest([case_id, group_id, json.loads(data)]), data, recorded
     )
 
 
+def _json(value: Any) -> str:
+    try:
+        return to_json(value, "row")
+    except CaseError as error:
+        raise ConfigError(f"{error}.") from None
+
+
 def _name(row: Mapping[str, Any], key: str) -> str | None:
+    """An id as text. A spreadsheet's 7.0 is 7."""
     value = row.get(key)
     if value is None:
         return None

@@ -7,7 +7,7 @@ from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.building import build
-from oloproof_core.inputs.dataset import Dataset
+from oloproof_core.inputs.dataset import Dataset, Suite
 from oloproof_core.inputs.reader import DatasetReader, MalformedRow, Source
 
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
@@ -40,12 +40,12 @@ def load_dataset(
     columns, as in `{"id": "question_id", "input": ["turns"]}`. Other options go to the reader.
     """
     given = {"format": format, "fields": fields, "encoding": encoding}
-    return as_dataset(options | given | {"path": source, "skip_malformed": skip_malformed})
+    return as_suite(options | given | {"path": source, "skip_malformed": skip_malformed})
 
 
-def as_dataset(spec: Any) -> Dataset:
+def as_suite(spec: Any) -> Suite:
     """From a Dataset, a path, a list of rows, or `{path:, format:, ...}` as in oloproof.yaml."""
-    if isinstance(spec, Dataset):
+    if isinstance(spec, Suite):
         return spec
     options = mapping(spec) if isinstance(spec, Mapping) else {"path": spec}
     with located("dataset"):
@@ -57,16 +57,16 @@ def as_dataset(spec: Any) -> Dataset:
     if format is None:
         raise ConfigError(f"{opened.name}: cannot tell its format from its name. {_formats()}")
     reader = build("dataset_readers", DatasetReader, {**options, "type": format})
-    dataset = Dataset(opened.name, type(reader).__module__.partition(".")[0])
+    dataset = Suite(opened.name, type(reader).__module__.partition(".")[0])
     try:
         for where, row in reader.read(opened):
             try:
-                dataset._add(row, where)
+                dataset.add(row, where)
             except ConfigError as error:
                 opened.reject(where, str(error))
     except MalformedRow as error:
         skip = "To pass over malformed rows, set `skip_malformed`."
-        raise ConfigError(f"{error} {skip if opened._taken else _formats(format)}") from None
+        raise ConfigError(f"{error} {_formats(format) if error.first else skip}") from None
     dataset.notes = tuple(f"{what}: {count}" for what, count in opened.counts.items() if count)
     if opened.first_skipped:
         dataset.notes += (f"first skipped, {opened.first_skipped}",)

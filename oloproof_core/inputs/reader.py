@@ -57,13 +57,17 @@ class Source:
     def reject(self, where: str, problem: str) -> None:
         """Refuse the dataset over a malformed row or, if the user asked, count it and return."""
         if not self._skip_malformed:
-            raise MalformedRow(f"{self.name}, {where}: {problem}")
+            raise MalformedRow(f"{self.name}, {where}: {problem}", first=not self._taken)
         self.counts["malformed rows skipped"] += 1
         self.first_skipped = self.first_skipped or f"{where}: {problem}"
 
 
 class MalformedRow(ConfigError):
     """One row is at fault, and `skip_malformed` would pass over it."""
+
+    def __init__(self, message: str, first: bool = False) -> None:
+        super().__init__(message)
+        self.first = first
 
 
 class DatasetReader(Options):

@@ -9,8 +9,8 @@ from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.contracts.provider import ModelReply, ModelRequest, Provider
 from oloproof_core.errors import CaseError, ConfigError, suggest
 from oloproof_core.extensions.building import build
+from oloproof_core.judges.calling import ask_model
 from oloproof_core.judges.defaults import SERVER_KEYS, with_defaults
-from oloproof_core.running.models import ask_model
 
 
 class ChatModel(Options):

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.evaluator import Scale
 from oloproof_core.contracts.provider import ModelReply
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import CaseError
 from oloproof_core.inputs.records import JSON
 

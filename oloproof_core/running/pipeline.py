@@ -70,7 +70,7 @@ class Pipeline:
                 if produce and (case.error or case.output is None):
                     self._session.usage["errors_rerun"] += bool(case.error)
                     output, error = await produce(case)
-                    case = StoredCase._make((*case[:6], output, error, {}))
+                    case = case.with_output(output, error)
                     self._writer.output(case)
             except STOPS as stop:
                 self._stop(stop)

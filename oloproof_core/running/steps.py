@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import os
 import traceback
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from oloproof_core.contracts.case import CaseContext, Judgment
-from oloproof_core.contracts.data import to_case, to_json
+from oloproof_core.contracts.data import to_json
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.system import System
 from oloproof_core.errors import (
@@ -19,7 +18,7 @@ from oloproof_core.errors import (
     SystemContractError,
     describe,
 )
-from oloproof_core.running.current import CURRENT, CurrentCase
+from oloproof_core.running.current import CURRENT, Attempt, CurrentCase
 from oloproof_core.running.retries import with_retries
 from oloproof_core.running.session import session
 from oloproof_core.running.threads import being_cancelled, call, within
@@ -36,35 +35,33 @@ class Outcome(NamedTuple):
 
 async def run_system(system: System, case: StoredCase) -> Outcome:
     settings = session().settings
-    current: CurrentCase
+    recorded = Attempt()
 
     async def attempt() -> Any:
-        nonlocal current
+        nonlocal recorded
         data = json.loads(case.data)
-        current = CurrentCase(case.id, case.repeat, data["metadata"], os.urandom(8).hex())
-        CURRENT.set(current)
+        recorded = Attempt()
+        CURRENT.set(CurrentCase(case.id, case.repeat, data["metadata"], recorded))
         try:
             return await within(settings.timeout, "the system", call(system.run, data["input"]))
         finally:
-            if current._breach and not being_cancelled():  # The system may have caught it.
-                raise current._breach
+            if recorded.breach and not being_cancelled():  # The system may have caught it.
+                raise recorded.breach
 
     output, error = "null", None
     try:
         output = to_json(await with_retries(attempt, settings.retries), "output")
     except BaseException as raised:
         error = "\n".join(filter(None, _explain(raised, "the system")))
-    artifacts = json.dumps(dict(current._artifacts)) if current._artifacts else "{}"
+    artifacts = json.dumps(dict(recorded.artifacts)) if recorded.artifacts else "{}"
     return Outcome(f'{{"output":{output},"artifacts":{artifacts}}}', error)
 
 
 async def run_evaluator(evaluator: Evaluator, case: StoredCase) -> StoredJudgment:
     if case.error:
         return StoredJudgment.of(Judgment(missing=case.error.partition("\n")[0]))
-    context = CaseContext(
-        **to_case(case.id, case.group_id, case.data, case.output), repeat=case.repeat
-    )
-    CURRENT.set(CurrentCase(case.id, case.repeat, context.metadata))
+    context = case.context()
+    CURRENT.set(CurrentCase(case.id, case.repeat, context.metadata, Attempt()))
     judgment = await judge_case(evaluator, context)
     try:
         if any(part not in (True, False, None, "n/a") for part in judgment.parts):

@@ -29,6 +29,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.folder = path.parent
         self._lock = threading.RLock()
         with self.explained():
             if not path.exists():

@@ -2,35 +2,35 @@
 
 import json
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from oloproof_core.contracts.case import CaseResult, Judgment, Part, Value
-from oloproof_core.contracts.data import digest, to_case, to_json
+from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment
+from oloproof_core.contracts.data import digest, to_json
+from oloproof_core.contracts.verdict import MISSING, Verdict
 
 NOT_RUN = "the run stopped before this case was judged"
 
 
-class Verdict(NamedTuple):
-    """The part of a judgment that analysis reads. One that applies but has no value is missing."""
-
-    value: Value | None = None
-    passed: bool | None = None
-    applicable: bool = True
-    parts: tuple[Part, ...] = ()
-
-
 @lru_cache(maxsize=1024)
 def read_verdicts(text: str | None, repeats: int = 1) -> tuple[Verdict, ...]:
-    """From stored verdicts joined by commas. A repeat that has none is missing."""
-    found = [Verdict(*row[:3], tuple(row[3])) for row in json.loads(f"[{text or ''}]")]  # type: ignore[call-arg]
-    return (*found, *[Verdict()] * (repeats - len(found)))
+    """Read stored verdicts that are joined by commas. A repeat that has none is missing."""
+    verdicts = []
+    for value, passed, applicable, parts in json.loads(f"[{text or ''}]"):
+        verdicts.append(Verdict(value, passed, applicable, tuple(parts)))
+    verdicts += [MISSING] * (repeats - len(verdicts))
+    return tuple(verdicts)
 
 
 def storable(text: str | None) -> str | None:
-    return text and text.encode(errors="backslashreplace").decode()
+    """Text with any lone surrogate spelled out, since SQLite holds only UTF-8."""
+    if text is None:
+        return None
+    return text.encode(errors="backslashreplace").decode()
 
 
 class StoredJudgment(NamedTuple):
+    """A judgment in three columns, so that analysis need not read the rationale."""
+
     verdict: str
     missing: str | None
     detail: str | None
@@ -47,11 +47,28 @@ class StoredJudgment(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        return not self.missing and None not in read_verdicts(self.verdict)[0].parts
+        """Whether nothing of it is missing, so that a resumed run can leave it alone."""
+        return not self.missing and None not in self.read_verdict().parts
+
+    def read_verdict(self) -> Verdict:
+        return read_verdicts(self.verdict)[0]
 
     def read(self) -> Judgment:
-        verdict = read_verdicts(self.verdict)[0]._asdict()
-        return Judgment(**verdict, **json.loads(self.detail or "{}"), missing=self.missing)
+        told = json.loads(self.detail or "{}")
+        return Judgment(**self.read_verdict()._asdict(), **told, missing=self.missing)
+
+
+class SuiteRow(NamedTuple):
+    """A case of a dataset. `data` and `recorded` (its output and artifacts) are JSON text."""
+
+    id: str
+    group_id: str | None
+    digest: str
+    data: str
+    recorded: str | None
+
+    def read(self) -> CaseContext:
+        return CaseContext(id=self.id, group_id=self.group_id, **_fields(self.data, self.recorded))
 
 
 class StoredCase(NamedTuple):
@@ -72,15 +89,36 @@ class StoredCase(NamedTuple):
         """Names the case together with exactly what the system made of it."""
         return digest([self.digest, json.loads(self.output or "null")])
 
+    def with_output(self, output: str | None, error: str | None) -> "StoredCase":
+        """This case with a new output, which no evaluator has seen."""
+        return self._replace(output=output, error=error, judgments={})
+
+    def context(self) -> CaseContext:
+        """What an evaluator sees. It is a fresh copy, so the evaluator may change it."""
+        fields = _fields(self.data, self.output)
+        return CaseContext(id=self.id, group_id=self.group_id, repeat=self.repeat, **fields)
+
     def read(self, criteria: list[str]) -> CaseResult:
-        judgments = {
-            name: self.judgments[name].read()
-            if name in self.judgments
-            else Judgment(missing=NOT_RUN)
-            for name in criteria
-        }
-        fields = to_case(self.id, self.group_id, self.data, self.output)
-        return CaseResult(**fields, repeat=self.repeat, error=self.error, judgments=judgments)
+        """The case with its judgments on these criteria."""
+        judgments = {}
+        for criterion in criteria:
+            stored = self.judgments.get(criterion)
+            judgments[criterion] = stored.read() if stored else Judgment(missing=NOT_RUN)
+        return CaseResult(
+            id=self.id,
+            group_id=self.group_id,
+            repeat=self.repeat,
+            error=self.error,
+            judgments=judgments,
+            **_fields(self.data, self.output),
+        )
+
+
+def _fields(data: str, output: str | None) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(data)
+    if output:
+        fields.update(json.loads(output))
+    return fields
 
 
 class CaseVerdicts(NamedTuple):

@@ -9,19 +9,22 @@ from typing import Any, Self
 from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import StoreError
 from oloproof_core.limits import MEGABYTE
+from oloproof_core.store.database import Database
 from oloproof_core.store.rows import StoredCase, StoredJudgment, storable
-from oloproof_core.store.store import SAVE_RUN, Store
 
 FLUSH_SECONDS = 0.25
 BATCH_SIZE = 2 * MEGABYTE
 ROW_OVERHEAD = 500
+SAVE_RUN = "UPDATE runs SET record = ? WHERE id = ?"
 
 
 class Writer:
     """Commits four times a second from its own thread, so a blocked event loop loses nothing."""
 
-    def __init__(self, store: Store, current: Callable[[], RunRecord]) -> None:
-        self._store, self._current, self._run_id = store, current, current().id
+    def __init__(self, store: Database, current: Callable[[], RunRecord]) -> None:
+        self._store = store
+        self._current = current
+        self._run_id = current().id
         self._rows: dict[str, Any] = defaultdict(list)
         self._size = 0
         self._lock = threading.RLock()

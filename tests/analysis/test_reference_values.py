@@ -9,7 +9,7 @@ from oloproof import load_run
 from oloproof.plugin import Sample
 from oloproof_core.analysis.sequential import log_evidence_above
 from oloproof_core.builtin.methods import ClopperPearson, Dirichlet
-from oloproof_core.inputs.dataset import sample_rank
+from oloproof_core.contracts.data import sample_rank
 
 MOST_RUN = 2_000  # Larger samples go straight to the method, to keep the tests quick.
 PAIRS = {

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oloproof import load_run
-from oloproof_core.analysis.agreement import agreement
+from oloproof_core.labels.agreement import agreement
 
 P, F = True, False
 VERDICTS = [n % 10 < 8 for n in range(200)]  # The judge passes 80%, where people pass 70%.

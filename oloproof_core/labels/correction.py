@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from oloproof_core.analysis.bounds import dirichlet_bound, rate_floor
 from oloproof_core.analysis.estimates import Analysis, Estimate, Tally
-from oloproof_core.analysis.evidence import Evidence
-from oloproof_core.analysis.labelled import drawn_cases, first_repeats, labelled_cases
 from oloproof_core.analysis.measures import CORRECTED, measures
 from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.contracts.statistics import Sample
-from oloproof_core.store.rows import Verdict, read_verdicts
+from oloproof_core.contracts.verdict import Verdict
+from oloproof_core.labels.matching import drawn_cases, first_repeats, labelled_cases
+from oloproof_core.store.rows import read_verdicts
+from oloproof_core.store.stored_run import StoredRun
 
 FEW = 5  # With fewer labels of one kind than this, strata are too bold on that side.
 
@@ -27,14 +28,14 @@ class Stratum(NamedTuple):
 
 
 def corrected_estimate(
-    evidence: Evidence, info: EvaluatorInfo, analysis: Analysis, use_judge: bool
+    run: StoredRun, info: EvaluatorInfo, analysis: Analysis, use_judge: bool
 ) -> Estimate | None:
     """None where the run has no labels. Without `use_judge`, the exact rate of the labels alone."""
-    labelled = labelled_cases(evidence, info)
+    labelled = labelled_cases(run, info)
     if not labelled:
         return None
-    cases = first_repeats(evidence, info.criterion)
-    drawn = drawn_cases(evidence, cases, labelled)
+    cases = first_repeats(run, info.criterion)
+    drawn = drawn_cases(run, cases, labelled)
     human = {id: info.scale.passes(x.value) for id, x in labelled.items() if x.value is not None}
     verdicts = ((case.group_id, Verdict(human.get(case.id), human.get(case.id))) for case in drawn)
     tally: Tally = Counter((group, (verdict,), None) for group, verdict in verdicts)

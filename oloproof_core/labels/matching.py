@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.contracts.case import Value
+from oloproof_core.contracts.data import sample_rank
 from oloproof_core.contracts.records import EvaluatorInfo, Label
-from oloproof_core.inputs.dataset import sample_rank
 from oloproof_core.store.labels import load_labels
 from oloproof_core.store.rows import CaseVerdicts, StoredCase, read_verdicts
+from oloproof_core.store.stored_run import StoredRun
 
 
 class Labelled(NamedTuple):
@@ -23,20 +23,20 @@ class Labelled(NamedTuple):
 
 
 def labelled_cases(
-    evidence: Evidence, info: EvaluatorInfo, any_rubric: bool = False
+    run: StoredRun, info: EvaluatorInfo, any_rubric: bool = False
 ) -> dict[str, Labelled]:
     """By case id: the run's cases whose very output has a label. Only first repeats are drawn.
 
     With `any_rubric`, an output with no label under this rubric has those under its latest other.
     """
-    question, stored = info.question, load_labels(evidence.store, info.criterion)
+    question, stored = info.question, load_labels(run.store, info.criterion)
     by_case: dict[str, list[Label]] = defaultdict(list)
     for label in sorted(stored, key=lambda label: (label.question == question, label.created)):
         if any_rubric or label.question == question:
             by_case[label.case_id].append(label)
     found = {}
     for case_id, labels in by_case.items():
-        for case in evidence.store.case(evidence.record, case_id)[:1]:
+        for case in run.case(case_id)[:1]:
             seen = case.output_digest
             if matching := [label for label in labels if label.output_digest == seen]:
                 asked = matching[-1].question
@@ -44,9 +44,9 @@ def labelled_cases(
     return found
 
 
-def first_repeats(evidence: Evidence, criterion: str) -> list[CaseVerdicts]:
+def first_repeats(run: StoredRun, criterion: str) -> list[CaseVerdicts]:
     """Of the cases that the criterion applies to."""
-    cases = evidence.store.verdicts(evidence.record, criterion, repeats=1)
+    cases = run.verdicts(criterion, repeats=1)
     return [case for case in cases if read_verdicts(case.verdicts)[0].applicable]
 
 
@@ -61,14 +61,14 @@ def sample_of(order: list[CaseVerdicts], size: int) -> list[CaseVerdicts]:
 
 
 def drawn_cases(
-    evidence: Evidence, cases: list[CaseVerdicts], labelled: dict[str, Labelled]
+    run: StoredRun, cases: list[CaseVerdicts], labelled: dict[str, Labelled]
 ) -> list[CaseVerdicts]:
     """Each seed's sample up to its last label, with the cases that were passed over on the way.
 
     Labels given on another run cover only the outputs that have not changed since, which is no
     random choice. They fill a sample in, but do not lengthen one that was drawn from this run.
     """
-    own_runs = evidence.record.id, evidence.record.judged_from
+    own_runs = run.record.id, run.record.judged_from
     labels = [label for found in labelled.values() for label in found.labels]
     own = [label for label in labels if label.run_id in own_runs] or labels
     drawn: dict[str, CaseVerdicts] = {}

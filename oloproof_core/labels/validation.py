@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from oloproof_core.analysis.agreement import class_of
-from oloproof_core.analysis.evidence import Evidence
-from oloproof_core.analysis.labelled import Labelled, drawn_cases, first_repeats, labelled_cases
 from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Validation
+from oloproof_core.contracts.records import EvaluatorInfo, Validation
 from oloproof_core.errors import ConfigError, listing, suggest
+from oloproof_core.labels.agreement import class_of
+from oloproof_core.labels.matching import Labelled, drawn_cases, first_repeats, labelled_cases
 from oloproof_core.store.labels import load_validations
 from oloproof_core.store.store import Store
+from oloproof_core.store.stored_run import StoredRun
 
-_Output = tuple[RunRecord, Labelled, Value | None]  # with the judge's verdict
+_Output = tuple[StoredRun, Labelled, Value | None]  # with the judge's verdict
 
 
 class Disagreement(NamedTuple):
@@ -30,11 +30,11 @@ class Measured(NamedTuple):
     notes: list[str]
 
 
-def evaluators_of(runs: Sequence[RunRecord]) -> Iterator[tuple[RunRecord, EvaluatorInfo]]:
-    return ((run, info) for run in runs for info in run.evaluators)
+def evaluators_of(runs: Sequence[StoredRun]) -> Iterator[tuple[StoredRun, EvaluatorInfo]]:
+    return ((run, info) for run in runs for info in run.record.evaluators)
 
 
-def find_evaluator(runs: Sequence[RunRecord], reference: str) -> tuple[RunRecord, EvaluatorInfo]:
+def find_evaluator(runs: Sequence[StoredRun], reference: str) -> tuple[StoredRun, EvaluatorInfo]:
     """By a criterion, an id or a prefix of one; with the newest run that used it."""
     known = list(evaluators_of(runs))
     named = [(run, info) for run, info in known if info.criterion == reference]
@@ -48,17 +48,16 @@ def find_evaluator(runs: Sequence[RunRecord], reference: str) -> tuple[RunRecord
 
 
 def _labelled_outputs(
-    store: Store, runs: Sequence[RunRecord], judge: EvaluatorInfo
+    store: Store, runs: Sequence[StoredRun], judge: EvaluatorInfo
 ) -> tuple[list[_Output], int]:
     """Each once, with its verdict from the newest run that has it; and how many were skipped."""
     outputs: dict[str, _Output] = {}
     skipped = 0
     for run, info in evaluators_of(runs):
         if info.id == judge.id:
-            evidence = Evidence(store, run)
-            labelled = labelled_cases(evidence, info, any_rubric=True)
+            labelled = labelled_cases(run, info, any_rubric=True)
             if any(label.run_id == run.id for x in labelled.values() for label in x.labels):
-                drawn = drawn_cases(evidence, first_repeats(evidence, info.criterion), labelled)
+                drawn = drawn_cases(run, first_repeats(run, info.criterion), labelled)
                 skipped += sum(not (case.id in labelled or case.failed_to_run) for case in drawn)
             for found in labelled.values():
                 stored = found.case.judgments.get(info.criterion)
@@ -67,7 +66,7 @@ def _labelled_outputs(
     return list(outputs.values()), skipped
 
 
-def measure(store: Store, runs: Sequence[RunRecord], judge: EvaluatorInfo, by: str) -> Measured:
+def measure(store: Store, runs: Sequence[StoredRun], judge: EvaluatorInfo, by: str) -> Measured:
     outputs, skipped = _labelled_outputs(store, runs, judge)
     usable = [each for each in outputs if judge.scale.holds(each[1].value)]
     if not usable:
@@ -76,7 +75,7 @@ def measure(store: Store, runs: Sequence[RunRecord], judge: EvaluatorInfo, by: s
             f"`oloproof review RUN --criterion {judge.criterion} --by NAME`."
         )
     table: dict[str, Counter[str]] = defaultdict(Counter)
-    # Outputs of one case may well be judged alike, so together they are one piece of evidence.
+    # Outputs of one case may well be judged alike, so together they are one piece of run.
     per_case = Counter(found.case.digest for _, found, _ in usable)
     by_case: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     disagreements = []
@@ -92,7 +91,7 @@ def measure(store: Store, runs: Sequence[RunRecord], judge: EvaluatorInfo, by: s
         criterion=judge.criterion,
         by=by,
         labelled_by=tuple(sorted({label.by for label in labels})),
-        systems=tuple(sorted({str(run.system) for run, _, _ in usable})),
+        systems=tuple(sorted({str(run.record.system) for run, _, _ in usable})),
         table={label: dict(row) for label, row in sorted(table.items())},
         by_case=by_case if len(per_case) < len(usable) else None,
     )

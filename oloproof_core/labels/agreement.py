@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oloproof_core.analysis.bounds import rate_floor
 from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.evaluator import Scale
+from oloproof_core.contracts.scale import Scale
 
 Table = Mapping[str, Mapping[str, float]]
 NO_VERDICT = "(missing)"

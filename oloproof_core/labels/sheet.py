@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from oloproof_core.api.labelling import Draw, label_of, read_label, wanted
-from oloproof_core.api.run import Run
 from oloproof_core.contracts.data import digest, printable
 from oloproof_core.contracts.options import located
 from oloproof_core.contracts.records import EvaluatorInfo, Label
@@ -19,21 +17,23 @@ from oloproof_core.errors import ConfigError
 from oloproof_core.extensions.artifacts import transcript
 from oloproof_core.inputs.records import csv_records
 from oloproof_core.inputs.text import create_text, open_text
+from oloproof_core.labels.sampling import Draw, label_of, read_label, wanted
 from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.store import Store
+from oloproof_core.store.stored_run import StoredRun
 
 CELL_SIZE = 16_000  # Excel cuts a cell at 32,767 UTF-16 units.
 _ITEM = re.compile(r"(run_\w+):([\w-]+):(\d{1,12}):(\d{1,12}):(\d{1,12}):(\w{12})")
 
 
-def write_sheet(path: Path, run: Run, sample: Draw, cases: Sequence[StoredCase]) -> None:
+def write_sheet(path: Path, run: StoredRun, sample: Draw, cases: Sequence[StoredCase]) -> None:
     if path.exists():
         raise ConfigError(f"{path} exists, and may hold labels. Move it, or choose another name.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ConfigError(
             f"{path}: the sheet is CSV, which spreadsheets open. End its name in .csv."
         )
-    info = run.evaluators[sample.criterion]
+    info = run.record.criteria[sample.criterion]
     question = f"{info.rubric}\n\nAnswer with {wanted(info.scale)}."
     texts = [_text(case) for case in cases]
     starts = range(0, max(map(len, texts)), CELL_SIZE)
@@ -67,7 +67,7 @@ def read_sheet(path: Path, store: Store, by: str, encoding: str) -> Sheet:
     def reject(where: str, problem: str) -> NoReturn:
         raise ConfigError(f"{path}, {where}: {problem}")
 
-    runs = [Run(store, record) for record in store.runs()]
+    runs = store.runs()
     found: dict[tuple[str, str], tuple[str, Label]] = {}
     blanks = 0
     with open_text(path, encoding) as file:
@@ -90,16 +90,16 @@ def read_sheet(path: Path, store: Store, by: str, encoding: str) -> Sheet:
     return Sheet([label for _, label in found.values()], blanks)
 
 
-def _label(row: dict[str, str], by: str, runs: list[Run]) -> Label:
+def _label(row: dict[str, str], by: str, runs: list[StoredRun]) -> Label:
     """Any run with that very output and question will do, as the sheet's own may be deleted."""
     if match := _ITEM.fullmatch(row.get("item", "")):
         run_id, criterion, size, seed, position, seen = match.groups()
         for run in sorted(runs, key=lambda run: run.id != run_id):
-            info = run.evaluators.get(criterion)
-            for case in run._store.case_at(run._record, int(position))[:1]:
+            info = run.record.criteria.get(criterion)
+            for case in run.case_at(int(position))[:1]:
                 if info and _seen(info, case) == seen:
                     named = row.get("case_id", case.id)
-                    if named != case.id and run._store.case(run._record, named):
+                    if named != case.id and run.case(named):
                         raise ConfigError(
                             f'its "item" is of case "{case.id}", not "{named}". Were the other '
                             'columns sorted without it? If not, delete the column "case_id".'

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from oloproof_core.analysis.labelled import first_repeats, sample_of, sample_order
-from oloproof_core.api.run import Run
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.data import printable
-from oloproof_core.contracts.evaluator import Scale
 from oloproof_core.contracts.records import Label
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import CaseError, ConfigError
+from oloproof_core.labels.matching import first_repeats, sample_of, sample_order
 from oloproof_core.store.rows import StoredCase
+from oloproof_core.store.stored_run import StoredRun
 
 _ANSWERS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "1.0"), True)
 _ANSWERS |= dict.fromkeys(("fail", "failed", "f", "no", "n", "false", "0", "0.0"), False)
@@ -24,21 +24,21 @@ class Draw(NamedTuple):
     seed: int
 
 
-def draw(run: Run, sample: Draw) -> list[StoredCase]:
+def draw(run: StoredRun, sample: Draw) -> list[StoredCase]:
     criterion, size, seed = sample
-    run._evaluator(criterion)
-    cases = sample_of(sample_order(first_repeats(run._evidence, criterion), seed), size)
+    run.evaluator(criterion)
+    cases = sample_of(sample_order(first_repeats(run, criterion), seed), size)
     if not cases:
         raise ConfigError(
             f"{run.id} has no output that {criterion} applies to. See `oloproof inspect {run.id}`."
         )
-    return [run._store.case(run._record, c.id)[0] for c in cases]
+    return [run.case(c.id)[0] for c in cases]
 
 
-def label_of(run: Run, sample: Draw, case: StoredCase, by: str, value: Value) -> Label:
+def label_of(run: StoredRun, sample: Draw, case: StoredCase, by: str, value: Value) -> Label:
     return Label(
         criterion=sample.criterion,
-        question=run.evaluators[sample.criterion].question,
+        question=run.record.criteria[sample.criterion].question,
         run_id=run.id,
         case_id=case.id,
         output_digest=case.output_digest,

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 
-from oloproof_core.analysis.agreement import Agreement, Table, agreement
-from oloproof_core.analysis.corrected import corrected_estimate
 from oloproof_core.analysis.estimates import Analysis, Estimate, Tally
-from oloproof_core.analysis.evidence import Evidence
 from oloproof_core.analysis.measures import CORRECTED, Measure, can_correct, measures
 from oloproof_core.analysis.sequential import STOPPING_SHARE, spend
 from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status, Validation
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.gate.advice import Runs, next_step
 from oloproof_core.gate.decisions import Decision, Gate, decide, gate_of
-from oloproof_core.gate.policy import Policy, Rule, State
+from oloproof_core.gate.evidence import tallies
+from oloproof_core.gate.policy import Policy, Rule
+from oloproof_core.labels.agreement import Agreement, Table, agreement
+from oloproof_core.labels.correction import corrected_estimate
+from oloproof_core.store.database import Database
 from oloproof_core.store.labels import load_validations
-from oloproof_core.store.store import Store
+from oloproof_core.store.stored_run import StoredRun
 
 
 def analysis_for(record: RunRecord, policy: Policy) -> Analysis:
@@ -30,7 +31,7 @@ def analysis_for(record: RunRecord, policy: Policy) -> Analysis:
     return Analysis(level, methods, record.suite.grouped, policy.max_group_size, stopped)
 
 
-def latest_validations(store: Store, policy: Policy) -> dict[str, Validation]:
+def latest_validations(store: Database, policy: Policy) -> dict[str, Validation]:
     """By evaluator id. The newest counts, whether it is in the store or in the policy's files."""
     known = sorted([*load_validations(store), *policy.validations], key=lambda each: each.created)
     return {validation.evaluator_id: validation for validation in known}
@@ -42,13 +43,19 @@ def agreement_under(policy: Policy, validation: Validation) -> Agreement:
     return agreement(tables[1], policy.min_judge_agreement, policy.confidence_level, labels - cases)
 
 
-def judge_agreements(
-    store: Store, record: RunRecord, policy: Policy
-) -> dict[str, Agreement | None]:
-    latest = latest_validations(store, policy)
+def untrusted_criteria(run: StoredRun, policy: Policy) -> set[str]:
+    """The criteria whose judges need validating and lack it."""
+    if not policy.require_validated_evaluators:
+        return set()
+    judges = judge_agreements(run, policy)
+    return {name for name, found in judges.items() if not (found and found.validated)}
+
+
+def judge_agreements(run: StoredRun, policy: Policy) -> dict[str, Agreement | None]:
+    latest = latest_validations(run.store, policy)
     return {
         info.criterion: agreement_under(policy, latest[info.id]) if info.id in latest else None
-        for info in record.evaluators
+        for info in run.record.evaluators
         if info.uses_model
     }
 
@@ -56,18 +63,16 @@ def judge_agreements(
 class Assessment:
     """One run's metrics or, given a baseline, the differences from it."""
 
-    def __init__(
-        self, evidence: Evidence, policy: Policy, baseline: Evidence | None = None
-    ) -> None:
-        self.evidence, self.policy, self.baseline = evidence, policy, baseline
-        self.analysis = analysis_for(evidence.record, policy)
-        self._tally: Callable[[str], Tally] = cache(
-            lambda criterion: evidence.tallies(criterion, baseline)[""]
+    def __init__(self, run: StoredRun, policy: Policy, baseline: StoredRun | None = None) -> None:
+        self.run, self.policy, self.baseline = run, policy, baseline
+        self.analysis = analysis_for(run.record, policy)
+        self.tally: Callable[[str], Tally] = cache(
+            lambda criterion: tallies(run, criterion, baseline)[""]
         )
         self._at_level: Callable[[float], dict[str, Estimate]] = cache(self._estimates)
 
     def measures(self, info: EvaluatorInfo) -> list[Measure]:
-        own = measures(info, self.evidence.record.repeats)
+        own = measures(info, self.run.record.repeats)
         if self.baseline is None:
             return own
         others = {other.name: other for other in measures(info, self.baseline.record.repeats)}
@@ -82,19 +87,19 @@ class Assessment:
         analysis = replace(self.analysis, level=level)
         found: list[Estimate | None] = []
         paired = self.baseline is not None
-        for info in self.evidence.record.evaluators:
-            tally = self._tally(info.criterion)
+        for info in self.run.record.evaluators:
+            tally = self.tally(info.criterion)
             found += [analysis.estimate(measure, tally, paired) for measure in self.measures(info)]
             if can_correct(info) and not paired:
                 use_judge = self.policy.allow_approximate_methods or not self.policy.rules
-                found.append(corrected_estimate(self.evidence, info, analysis, use_judge))
+                found.append(corrected_estimate(self.run, info, analysis, use_judge))
         return {estimate.metric.name: estimate for estimate in found if estimate}
 
     def slices(self, key: str) -> dict[str, dict[str, Metric]]:
         found: dict[str, dict[str, Metric]] = {}
-        for info in self.evidence.record.evaluators:
-            tallies = self.evidence.tallies(info.criterion, self.baseline, key)
-            for value, tally in sorted(tallies.items()):
+        for info in self.run.record.evaluators:
+            by_value = tallies(self.run, info.criterion, self.baseline, key)
+            for value, tally in sorted(by_value.items()):
                 for measure in self.measures(info):
                     estimate = self.analysis.estimate(measure, tally, self.baseline is not None)
                     found.setdefault(value, {})[measure.name] = estimate.metric
@@ -102,11 +107,11 @@ class Assessment:
 
     @cached_property
     def judges(self) -> dict[str, Agreement | None]:
-        return judge_agreements(self.evidence.store, self.evidence.record, self.policy)
+        return judge_agreements(self.run, self.policy)
 
     @cached_property
     def _measured_criteria(self) -> set[str]:
-        validations = latest_validations(self.evidence.store, self.policy).values()
+        validations = latest_validations(self.run.store, self.policy).values()
         return {validation.criterion for validation in validations}
 
     def decision(self, rule: Rule, n_rules: int) -> Decision:
@@ -114,16 +119,15 @@ class Assessment:
         metric = estimate.metric
         judge = self.judges.get(metric.criterion)
         by_people = metric.name == f"{metric.criterion}.{CORRECTED}"
-        trusted = (
-            by_people or metric.criterion not in self.judges or bool(judge and judge.validated)
-        )
-        state, reasons = decide(rule, metric, self.policy, trusted, metric)
-        if state is State.FAIL and self.policy.family_wise_fail:
-            wider = self._at_level(spend(self.analysis.level, 1 / n_rules))[rule.metric].metric
-            state, reasons = decide(rule, metric, self.policy, trusted, wider)
+        trusted = by_people or metric.criterion not in untrusted_criteria(self.run, self.policy)
+
+        def metric_at(level: float) -> Metric:
+            return self._at_level(level).get(rule.metric, estimate).metric
+
+        state, reasons = decide(rule, metric_at, self.analysis.level, self.policy, trusted, n_rules)
         baseline_id = self.baseline.record.id if self.baseline else None
         runs = Runs(
-            self.evidence.record.id,
+            self.run.record.id,
             baseline_id,
             self.analysis.stopped_early,
             labelled=f"{metric.criterion}.{CORRECTED}" in self.estimates,
@@ -150,7 +154,7 @@ def gate(single: Assessment, paired: Assessment | None = None) -> Gate | None:
     decisions = [
         (paired if paired and rule.kind else single).decision(rule, len(rules)) for rule in rules
     ]
-    sides = [single.evidence, *([paired.baseline] if paired and paired.baseline else [])]
+    sides = [single.run, *([paired.baseline] if paired and paired.baseline else [])]
     finished = all(side.record.status is Status.FINISHED for side in sides)
     return gate_of(decisions, finished) if rules else None
 

@@ -1,0 +1,55 @@
+"""The judge that takes a rubric in words."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from oloproof_core.contracts.case import CaseContext
+from oloproof_core.contracts.references import FilePath
+from oloproof_core.contracts.scale import Scale
+from oloproof_core.errors import ConfigError
+from oloproof_core.inputs.text import read_text
+from oloproof_core.judges.judge import Judge
+from oloproof_core.limits import MEGABYTE
+
+
+class RubricJudge(Judge):
+    """A model judges the input, output and expected answer by your rubric."""
+
+    revision = 1
+    rubric_text: str | None = None
+    rubric_file: FilePath | None = None
+    score_range: tuple[float, float] | None = None
+    """Ask for a score in this range, in place of pass or fail."""
+    categories: tuple[str, ...] = ()
+    """Ask for one of these, in place of pass or fail."""
+    passing: tuple[str, ...] = ()
+    """The categories that count as a pass."""
+
+    guidance = '"output" is the answer to "input", and "expected" is a reference, if there is one.'
+
+    @model_validator(mode="after")
+    def _one_rubric_and_one_scale(self) -> Self:
+        if (self.rubric_text is None) == (self.rubric_file is None):
+            raise ConfigError("give either rubric_text or rubric_file.")
+        _ = self.scale  # Making it checks it.
+        return self
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.score_range, self.categories, self.passing)
+
+    @property
+    def rubric(self) -> str:
+        return (self.rubric_text or "").strip()
+
+    def prepare(self, judge_defaults: Mapping[str, Any]) -> Self:
+        text = read_text(self.rubric_file, MEGABYTE) if self.rubric_file else self.rubric_text
+        if not (text or "").strip():
+            raise ConfigError("the rubric is empty. Say what a good answer is.")
+        return super().prepare(judge_defaults).model_copy(update={"rubric_text": text})
+
+    def material(self, case: CaseContext) -> Any:
+        reference = {} if case.expected is None else {"expected": case.expected}
+        return {"input": case.input, "output": case.output, **reference}
