@@ -13,10 +13,19 @@ hookimpl = pluggy.HookimplMarker("oloproof")
 
 @dataclass(frozen=True)
 class Extension:
-    """Something a plugin offers under `name`. `target` is "module:attribute", imported on use.
+    """Something that a plugin offers.
 
-    `export` names an attribute of the target's module that users may then import from
-    `oloproof.evaluators` (for an evaluator) or from `oloproof` (for anything else).
+    Args:
+        name: What users call it in YAML and on the command line.
+        target: "module:attribute", which is imported on first use.
+        summary: A few words for listings.
+        export: An attribute of the target's module that users may then import from
+            `oloproof.evaluators` (for an evaluator) or from `oloproof` (for anything else).
+
+    Example:
+        @hookimpl
+        def oloproof_evaluators():
+            yield Extension("max_words", "oloproof_brevity.checks:MaxWords", "Answers stay short")
     """
 
     name: str
@@ -102,6 +111,24 @@ def oloproof_executors() -> Iterable[Extension]:
     """Subclasses of `Executor`, chosen by `executor: NAME`.
 
     yield Extension("dask", "oloproof_dask.executor:DaskExecutor", "A Dask cluster")
+    """
+    return ()
+
+
+@hookspec
+def oloproof_price_lists() -> Iterable[Extension]:
+    """Subclasses of `PriceList`, each of which is asked what a call to a model costs.
+
+    yield Extension("acme", "my_plugin.prices:AcmePrices", "What Acme charges")
+    """
+    return ()
+
+
+@hookspec
+def oloproof_row_filters() -> Iterable[Extension]:
+    """Subclasses of `RowFilter`, chosen by a dataset's option `NAME: value`.
+
+    yield Extension("redact", "oloproof_triage.redaction:Redact", "Replace personal details")
     """
     return ()
 

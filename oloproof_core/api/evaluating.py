@@ -33,6 +33,7 @@ def evaluate(
     early_stop: bool = False,
     seed: int = 0,
     slices: Sequence[str] = (),
+    prices: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Run:
     """Run a system on a dataset, judge each case, store it all, and gate it by a policy.
 
@@ -59,6 +60,7 @@ def evaluate(
         early_stop: Shuffle the cases, and stop as soon as the gate is decided.
         seed: Shuffles the cases for `early_stop`.
         slices: Metadata keys by which metrics are also shown.
+        prices: By model, `{"input": 2, "output": 8}` in US dollars for a million tokens.
 
     Example:
         run = evaluate(
@@ -89,6 +91,7 @@ async def aevaluate(
     early_stop: bool = False,
     seed: int = 0,
     slices: Sequence[str] = (),
+    prices: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Run:
     """`evaluate`, on the caller's event loop.
 
@@ -121,6 +124,7 @@ def evaluate_comparison(
     early_stop: bool = False,
     seed: int = 0,
     slices: Sequence[str] = (),
+    prices: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Comparison:
     """Run two systems on the same cases, and gate the candidate against the baseline.
 
@@ -159,6 +163,7 @@ async def aevaluate_comparison(
     early_stop: bool = False,
     seed: int = 0,
     slices: Sequence[str] = (),
+    prices: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Comparison:
     """`evaluate_comparison`, on the caller's event loop.
 

@@ -163,7 +163,7 @@ class Run(Result):
         def at(position: int, verdict: Verdict) -> Verdict:
             if position <= len(verdict.parts):
                 part = verdict.parts[position - 1]
-                return Verdict(applicable=False) if part == "n/a" else Verdict(part, part)
+                return Verdict(applicable=False) if part == "n/a" else Verdict(part, part is True)
             return Verdict(applicable=verdict.applicable and not verdict.parts)
 
         found = {}

@@ -15,7 +15,7 @@ from oloproof_core.running.session import add_note
 
 
 class OutputCheck(Evaluator):
-    """An output that lacks the field fails. A case that lacks its reference is missing."""
+    """An output that lacks the field fails, as an error. A case with no reference is missing."""
 
     field: str | None = None
     """A key of the output, or a dotted path such as "reply.text". By default, all of it."""
@@ -24,6 +24,11 @@ class OutputCheck(Evaluator):
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         """What is wrong with the output, if anything."""
 
+    @property
+    def rubric(self) -> str:
+        """Its docstring, without the part that is for programmers."""
+        return super().rubric.partition("Args:")[0].strip()
+
     async def evaluate(self, case: CaseContext) -> Judgment:
         try:
             found = lookup(case.output, self.field) if self.field else case.output
@@ -31,9 +36,10 @@ class OutputCheck(Evaluator):
             add_note(
                 f'{self.criterion} fails outputs that have no "{self.field}". Check its `field`'
             )
-            return Judgment(False, f'the output has no "{self.field}"')
+            return Judgment(False, f'the output has no "{self.field}"', errored=True)
         fault = self._fault(found, case)
-        return Judgment(fault is None, fault)
+        # A system that forgot to return gives null, which must not decide a rule either way.
+        return Judgment(fault is None, fault, errored=fault is not None and found is None)
 
     def _expected(self, case: CaseContext) -> Any:
         if case.expected is None:
@@ -47,18 +53,27 @@ class OutputCheck(Evaluator):
 
 
 class ExactMatch(OutputCheck):
-    """Pass when `output[field]` equals `expected[field]`, as JSON values."""
+    """Pass when `output[field]` equals `expected[field]`, as JSON values.
+
+    Args:
+        field: A key or a dotted path. By default, the whole output is compared.
+
+    Example:
+        ExactMatch(criterion="right_intent", field="intent")
+    """
 
     revision = 1
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         expected = self._expected(case)
-        if isinstance(expected, str) and expected != found and expected == as_text(found):
+        if _same(found, expected):
+            return None
+        if isinstance(expected, str) and expected == as_text(found):
             add_note(
                 f'{self.criterion} fails outputs where "expected" is the same value written as '
                 "text, as a CSV cell always is. Return text, or use JSONL"
             )
-        return None if _same(found, expected) else f"expected {expected!r:.200}, got {found!r:.200}"
+        return f"expected {expected!r:.200}, got {found!r:.200}"
 
 
 def _same(left: Any, right: Any) -> bool:
@@ -72,24 +87,38 @@ def _same(left: Any, right: Any) -> bool:
 
 def _text_of(value: Any) -> str:
     """The values in an object or a list, a line each: its keys are not something it said."""
-    if isinstance(value, dict | list):
-        return "\n".join(map(_text_of, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(_text_of(item) for item in value)
     return "" if value is None else as_text(value)
 
 
 class Contains(OutputCheck):
-    """Pass when the output holds `text` or, by default, the case's expected text."""
+    """Pass when the output holds `text` or, by default, the case's expected text.
+
+    Args:
+        text: What to look for. If the case's `expected` is a list, each item must be there.
+        ignore_case: Whether capitals do not matter.
+        field: A key or a dotted path. By default, the whole output is searched.
+
+    Example:
+        Contains("refund", field="answer", ignore_case=True)
+    """
 
     revision = 1
     shorthand = "text"
+
     text: str | None = None
     ignore_case: bool = False
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         wanted = self._expected(case) if self.text is None else self.text
+        parts = wanted if isinstance(wanted, list) and wanted else [wanted]
         whole = self._folded(found)
-        for part in wanted if isinstance(wanted, list) and wanted else [wanted]:
-            if not (needle := self._folded(part)):
+        for part in parts:
+            needle = self._folded(part)
+            if not needle:
                 raise CaseError("the text to look for is empty")
             if needle not in whole:
                 return f"it does not hold {part!r:.200}"
@@ -101,10 +130,20 @@ class Contains(OutputCheck):
 
 
 class Regex(OutputCheck):
-    """Pass when `pattern` is found in the output or, with `absent`, when it is not."""
+    """Pass when `pattern` is found in the output or, with `absent`, when it is not.
+
+    Args:
+        pattern: A regular expression, as Python's `re` reads it.
+        absent: Whether it must not be found. An output of null fails all the same.
+        field: A key or a dotted path. By default, the whole output is searched.
+
+    Example:
+        Regex("(?i)as an ai", absent=True, criterion="in_character")
+    """
 
     revision = 1
     shorthand = "pattern"
+
     pattern: str
     absent: bool = False
 
@@ -118,6 +157,8 @@ class Regex(OutputCheck):
         return pattern
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
+        if found is None:
+            return "the output is null, so there is no text to search"
         match = re.search(self.pattern, _text_of(found))
         if self.absent:
             return f"it holds {match[0]!r:.200}" if match else None

@@ -108,7 +108,17 @@ def system(
     *, name: str = ..., version: str = ..., records: Sequence[str] = ...
 ) -> Callable[[Plain], CallableSystem]: ...
 def system(function: Plain | None = None, /, **options: Any) -> Any:
-    """Make a function into a system, with a `name`, a `version` and the artifacts it `records`."""
+    """Make a function of a case's input into a system.
+
+    Args:
+        function: Sync or async. Leave it out to use this as a decorator with options.
+        **options: `name` and `version`, and the artifact kinds that it `records`.
+
+    Example:
+        @system(name="support-bot", version="2")
+        def bot(input):
+            return {"answer": "Hello"}
+    """
     if function is None:
         return lambda function: CallableSystem(function=function, **options)
     return CallableSystem(function=function, **options)
@@ -127,7 +137,18 @@ def evaluator(
     version: str | None = ...,
 ) -> Callable[[Plain], CallableEvaluator]: ...
 def evaluator(function: Plain | None = None, /, **options: Any) -> Any:
-    """Make a function of a case into an evaluator. It returns a bool, unless given a scale."""
+    """Make a function of a case into an evaluator. It returns a bool, unless given a scale.
+
+    Args:
+        function: Sync or async. Leave it out to use this as a decorator with options.
+        **options: `criterion`; `score_range`, or `categories` and `passing`; the artifact kinds
+            that it `reads`; and a `version` to change when something outside it changes.
+
+    Example:
+        @evaluator(score_range=(0, 500))
+        def words(case):
+            return len(case.output["answer"].split())
+    """
     if function is None:
         return lambda function: CallableEvaluator(function=function, **options)
     return CallableEvaluator(function=function, **options)

@@ -15,7 +15,16 @@ from oloproof_core.inputs.records import JSON
 
 
 class JsonSchema(OutputCheck):
-    """Pass when the output fits `schema`. A `$ref` is never fetched from the network."""
+    """Pass when the output fits `schema`. A `$ref` is never fetched from the network.
+
+    Args:
+        schema: A JSON Schema.
+        parse: Whether the output is text that has to be read as JSON first.
+        field: A key or a dotted path. By default, the whole output is checked.
+
+    Example:
+        JsonSchema({"type": "object", "required": ["intent"]})
+    """
 
     model_config = ConfigDict(populate_by_name=True)
 

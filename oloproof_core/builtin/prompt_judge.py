@@ -9,6 +9,7 @@ from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.data import as_data
 from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import CaseError, ConfigError, suggest
+from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.judges.judge import Judge
 
 _VARIABLE = re.compile(r"\{\{\s*([^{}\"]*?)\s*\}\}")
@@ -79,8 +80,15 @@ class PromptJudge(Judge):
         return self.judge_prompt
 
     def material(self, case: CaseContext) -> Any:
-        values = (case.input, case.output, case.expected, case.artifacts.get(_CONVERSATION))
-        return dict(zip(_VARIABLES, values, strict=True))
+        conversation = case.artifacts.get(_CONVERSATION)
+        if conversation is not None:
+            conversation = artifact_kind(_CONVERSATION).as_judged(conversation)
+        return {
+            "inputs": case.input,
+            "outputs": case.output,
+            "expectations": case.expected,
+            "conversation": conversation,
+        }
 
     def _task(self) -> list[str]:
         return ["The next message asks for a judgment. The case is set into it as JSON."]
@@ -90,7 +98,8 @@ class PromptJudge(Judge):
         if case.expected is None and "expectations" in _VARIABLE.findall(self.judge_prompt):
             raise CaseError('the case has no "expected" for {{ expectations }}')
         message = _VARIABLE.sub(lambda match: as_data(values[match[1]]), self.judge_prompt)
-        if self.requires and (turn := getattr(case, "turn", None)):  # as PerTurn gives it
+        turn = getattr(case, "turn", None)  # PerTurn gives it.
+        if self.requires and turn:
             message += f"\n\nJudge only turn {turn}. The earlier turns are context."
         return message
 
@@ -98,10 +107,18 @@ class PromptJudge(Judge):
 def make_judge(
     name: str, judge_prompt: str, feedback_value_type: Any = bool, **options: Any
 ) -> PromptJudge:
-    """A judge of `bool`, of a bounded number, or of `Literal[...]` categories.
+    """Make a judge from your own prompt.
 
-    Bound a number with `score_range=(1, 5)`, or as `Annotated[int, Field(ge=1, le=5)]`. Other
-    options are those of any judge, such as `provider` and `model`.
+    Args:
+        name: Its criterion.
+        judge_prompt: The prompt, with {{ inputs }}, {{ outputs }}, {{ expectations }} or
+            {{ conversation }} where the case goes.
+        feedback_value_type: `bool`; `Literal[...]` for categories; or `int` or `float`, bounded by
+            `score_range` or as in `Annotated[int, Field(ge=1, le=5)]`.
+        **options: Those of any judge, such as `provider` and `model`.
+
+    Example:
+        make_judge("on_topic", "Does {{ outputs }} answer {{ inputs }}?")
     """
     return PromptJudge(
         name, judge_prompt=judge_prompt, feedback_value_type=feedback_value_type, **options

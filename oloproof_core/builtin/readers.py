@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
+from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.options import located
 from oloproof_core.errors import ConfigError
 from oloproof_core.inputs.fields import ROW_KEYS, FieldMap, mapped_columns
@@ -17,7 +19,7 @@ class JsonRows(DatasetReader):
 
     def read(self, source: Source) -> Iterator[Record]:
         source.is_csv = False
-        return _mapped(source.records(), source)
+        return _mapped(_without_results(source), source)
 
 
 class CsvRows(DatasetReader):
@@ -31,6 +33,25 @@ class CsvRows(DatasetReader):
         return _mapped(_nested(source), source)
 
 
+def _without_results(source: Source) -> Iterator[Record]:
+    """The records, where a run's cases, or those of an export, are made into rows again."""
+    previous_id = None
+    for where, data in source.records():
+        if isinstance(data, CaseContext):
+            data = asdict(data)
+        elif not (isinstance(data, Mapping) and {"repeat", "judgments"} <= data.keys()):
+            yield Record(where, data)
+            continue
+        if data.get("id") == previous_id and data["repeat"] != 1:
+            source.counts["later repeats left out"] += 1
+            continue
+        previous_id = data.get("id")
+        row = {key: data[key] for key in ROW_KEYS if key in data}
+        if data.get("error"):  # What it recorded before it failed is no whole output.
+            row |= {"output": None, "artifacts": None}
+        yield Record(where, row)
+
+
 def _nested(source: Source) -> Iterator[Record]:
     named_in_fields = mapped_columns(source.fields)
     for where, cells in source.records():
@@ -39,7 +60,8 @@ def _nested(source: Source) -> Iterator[Record]:
             value = _cell(text)
             head, _, inner_key = column.partition(".")
             key = re.sub(r"[ -]", "_", head.lower())
-            if key not in ROW_KEYS or column in named_in_fields:
+            is_metadata = key == "measurements" and bool(source.fields)
+            if key not in ROW_KEYS or column in named_in_fields or is_metadata:
                 row[column] = value
             elif not inner_key and key not in row:
                 row[key] = value

@@ -15,7 +15,19 @@ from oloproof_core.limits import MEGABYTE
 
 
 class RubricJudge(Judge):
-    """A model judges the input, output and expected answer by your rubric."""
+    """A model judges the input, output and expected answer by your rubric.
+
+    Args:
+        rubric_text: What a good answer is, in words.
+        rubric_file: A file that holds the rubric, in place of `rubric_text`.
+        score_range: Ask for a score in this range, in place of pass or fail.
+        categories: Ask for one of these, in place of pass or fail.
+        passing: The categories that count as a pass.
+        provider: With `model` and the other arguments of any judge, which model is asked.
+
+    Example:
+        RubricJudge(criterion="polite", rubric_text="Pass if the answer is polite.")
+    """
 
     revision = 1
     rubric_text: str | None = None

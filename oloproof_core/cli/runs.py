@@ -63,7 +63,7 @@ def delete(
     if not (references or by_rule or judge_cache) or (references and by_rule):
         raise ConfigError("say what to delete: either runs, or --keep and --older-than.")
     opened, now = Store(store or outer_store), datetime.now(UTC)
-    doomed = {opened.find(reference).id for reference in references}
+    doomed = {opened.find_id(reference) for reference in references}
     for stored in opened.runs()[keep:] if by_rule else ():
         run = stored.record
         days = (now - datetime.fromisoformat(run.created)).total_seconds() / 86400

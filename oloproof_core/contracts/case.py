@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Value = bool | float | str
-Part = bool | Literal["n/a"] | None
+Part = bool | float | Literal["n/a"] | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,10 +45,15 @@ class Judgment:
         rationale: Why, in a sentence or two.
         metadata: Further JSON data, such as the `turn` at fault.
         missing: Why there is no value, if there is none.
-        parts: A verdict for each part of the case, such as its turns. None marks one that is
-            missing, and "n/a" one with nothing to judge.
+        parts: A verdict for each part of the case, such as its turns. True, False or a share from
+            0 to 1; None for one that is missing, and "n/a" for one with nothing to judge.
         applicable: False if the criterion does not concern the case.
         passed: Filled in by Oloproof, from the value and the scale.
+        errored: The fail comes only from an error, such as an absent answer. A rule for which a
+            fail is good reads it as missing, so that an error never helps.
+        errored_parts: The numbers, from 1, of the parts that failed in that way.
+        out_of_range: Filled in by Oloproof: the score disproved the evaluator's `score_range`.
+        matched: Those of the evaluator's `patterns` that matched something in this case.
 
     Example:
         return Judgment(False, "it promised a refund", {"turn": 2})
@@ -61,6 +66,10 @@ class Judgment:
     parts: tuple[Part, ...] = ()
     applicable: bool = True
     passed: bool | None = None
+    errored: bool = False
+    errored_parts: tuple[int, ...] = ()
+    out_of_range: bool = False
+    matched: tuple[str, ...] = ()
 
     @classmethod
     def not_applicable(cls, why: str | None = None) -> Self:
@@ -75,6 +84,8 @@ class CaseResult(CaseContext):
     Args:
         error: The system's failure, if it failed: the cause, and then any traceback.
         judgments: A judgment for each criterion.
+        measurements: Its latency, tokens, cost and the like, by name. None is missing, and a list
+            has a value for each turn.
 
     Example:
         for case in run.failures():
@@ -83,6 +94,7 @@ class CaseResult(CaseContext):
 
     error: str | None = None
     judgments: dict[str, Judgment] = field(default_factory=dict)
+    measurements: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def failed(self) -> bool:

@@ -69,6 +69,15 @@ class Evaluator(Options):
         return None
 
     @property
+    def patterns(self) -> tuple[str, ...]:
+        """Names that its verdicts rest on, such as those of tools, which a user may mistype.
+
+        Each judgment lists the ones that it `matched`. One that no case matched gets a note, and
+        if none matched, no rule on the criterion passes.
+        """
+        return ()
+
+    @property
     def uses_model(self) -> bool:
         """Whether a model gives the verdict, so that it needs validating against labels."""
         return False

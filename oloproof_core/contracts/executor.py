@@ -11,7 +11,14 @@ Submit = Callable[[Any], Awaitable[Any]]
 
 
 class Executor(Options):
-    """Runs the system's side of each case. Judging and the store stay with the caller."""
+    """Runs the system's side of each case elsewhere. Judging and the store stay with the caller.
+
+    Example:
+        class Threads(Executor):
+            @asynccontextmanager
+            async def open(self, work):
+                yield lambda item: asyncio.to_thread(work, item)
+    """
 
     @abstractmethod
     def open(self, work: Callable[[Any], Any]) -> AbstractAsyncContextManager[Submit]:

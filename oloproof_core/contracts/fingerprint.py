@@ -1,95 +1,165 @@
-"""Noticing that a user's function was edited."""
+"""Noticing that a user's function was edited, or was set up with other values.
+
+Evaluators' ids are made from these digests, and users' validations belong to the ids. So what
+goes into one must never change for a function that it already describes in full.
+"""
 
 import ast
-import dis
+import dataclasses
 import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
+from enum import Enum
 from functools import cached_property, partial
+from pathlib import PurePath
 from types import CodeType, FunctionType
 from typing import Any
 
+from pydantic import BaseModel
+
+from oloproof_core.contracts import bytecode, module_source
 from oloproof_core.contracts.data import digest
 
-_ADDED_BY = r"(pydantic|typing)\b"
+DEEPEST = 12
+_CONTAINERS = (list, set, dict)
+_SPELT_BY_REPR = (bytes, Enum, Decimal, date, timedelta, range, PurePath)
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
-    """A digest of a function's body, its constants, and the functions of its module that it uses.
+def fingerprint(function: Callable[..., Any], depth: int = 0) -> str:
+    """A digest of a function's body, the functions of its module that it uses, and its settings.
 
-    Code in other modules, methods that it calls, and an object's state are not seen: they could
-    differ from run to run of the same evaluator.
+    Its settings are its defaults, bound arguments, outer variables and attributes. Those that it
+    changes itself, such as a cache or a tally, are left out, and so is code in other modules.
     """
-    bound: list[Any] = []
+    arguments: list[Any] = []
+    keywords: dict[str, Any] = {}
+    constants: list[Any] = []
     while isinstance(function, partial):
-        bound += [*function.args, *sorted(function.keywords.items())]
+        constants += [*function.args, *sorted(function.keywords.items())]
+        arguments = [*function.args, *arguments]
+        keywords = function.keywords | keywords
         function = function.func
+    owner = getattr(function, "__self__", None) if inspect.isroutine(function) else function
     function = function if inspect.isroutine(function) else type(function).__call__
     function = inspect.unwrap(getattr(function, "__func__", function))
     if not isinstance(function, FunctionType):
         return digest(function.__qualname__)
+
     reached = [function]
-    for each in reached:
-        for value in _uses(each):
+    for each in reached:  # It grows as helpers are found.
+        for value in _values_used(each):
             value = inspect.unwrap(value) if inspect.isroutine(value) else value
             if not isinstance(value, FunctionType):
-                bound.append(value)
+                constants.append(value)
             elif value.__globals__ is function.__globals__ and value not in reached:
                 reached.append(value)
-    constants = [_constant(value) for value in bound if _is_constant(value)]
-    return digest([[_body(each.__code__) for each in reached], constants])
+
+    bodies = [_body(each.__code__) for each in reached]
+    described: list[Any] = [bodies, [_constant(each) for each in constants if _is_constant(each)]]
+    changed = set().union(*map(bytecode.changed_names, reached))
+    settings = []
+    for name, value in _settings(reached, owner, arguments, keywords):
+        setting = None if name in changed else _setting(value, depth + 1)
+        if setting is not None:
+            settings.append([name, setting])
+    return digest([*described, settings] if settings else described)
 
 
 def fingerprint_members(cls: type) -> Iterator[Any]:
-    """Of the methods, properties and constants that the class itself defines."""
+    """Fingerprints of the methods, properties and constants that the class itself defines."""
+    if "__fingerprints__" in vars(cls):  # One of our own bases, whose code may be edited.
+        yield from vars(cls)["__fingerprints__"]
+        return
     for name, member in sorted(vars(cls).items()):
-        if isinstance(member, property | cached_property):
-            member = member.fget if isinstance(member, property) else member.func
+        if isinstance(member, property):
+            member = member.fget
+        elif isinstance(member, cached_property):
+            member = member.func
         if not name.startswith("_") and _is_constant(member):
             yield [name, _constant(member)]
         elif inspect.isroutine(member) and not name.startswith("__annotate"):
             member = inspect.unwrap(getattr(member, "__func__", member))
-            # Libraries add functions to a class, and those vary with their version.
-            if inspect.isfunction(member) and not re.match(_ADDED_BY, member.__module__ or ""):
+            if inspect.isfunction(member) and not _added_by_a_library(member):
                 yield fingerprint(member)
 
 
-def _uses(function: FunctionType) -> Iterator[Any]:
-    """The values of its defaults, and of the outer variables that it reads but never assigns."""
-    yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-    steps = list(_steps(function.__code__))
-    assigned = {step.argval for step in steps if step.opname in ("STORE_DEREF", "STORE_GLOBAL")}
-    outer = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # The cell may still be empty.
-            outer[name] = cell.cell_contents
-    outer |= {
-        s.argval: function.__globals__.get(s.argval) for s in steps if s.opname == "LOAD_GLOBAL"
-    }
-    yield from (outer[name] for name in sorted(outer.keys() - assigned))
-    if containers := {name for name in outer if isinstance(outer[name], list | set | dict)}:
-        yield from _assignments(function.__code__, containers)
+def _added_by_a_library(function: FunctionType) -> bool:
+    """Libraries add functions to a class, and those vary with their version."""
+    return bool(re.match(r"(pydantic|typing)\b", function.__module__ or ""))
 
 
-def _assignments(code: CodeType, names: set[str]) -> Iterator[str]:
-    """How a module first sets these. A list or a dict may be a cache or a tally, so what it was
-    written as is stable where its value is not."""
-    with suppress(OSError, SyntaxError):
-        for node in ast.parse("".join(inspect.findsource(code)[0])).body:
-            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                parts = (part for target in targets for part in ast.walk(target))
-                if any(isinstance(part, ast.Name) and part.id in names for part in parts):
-                    yield ast.unparse(node.value)
+def _values_used(function: FunctionType) -> Iterator[Any]:
+    """Its defaults, the outer variables that it never assigns, and the source of its lists.
+
+    A module's list or dict may be a cache or a tally, so what it was written as is stable where
+    its value is not.
+    """
+    yield from function.__defaults__ or ()
+    yield from (function.__kwdefaults__ or {}).values()
+    outer = bytecode.closure_of(function) | bytecode.globals_of(function)
+    for name in sorted(outer.keys() - bytecode.assigned_names(function)):
+        yield outer[name]
+    containers = {name for name, value in outer.items() if isinstance(value, _CONTAINERS)}
+    if containers:
+        yield from module_source.assignments(module_source.top_level(function.__code__), containers)
 
 
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for value in code.co_consts:
-        if isinstance(value, CodeType):
-            yield from _steps(value)
+def _settings(
+    reached: list[FunctionType], owner: Any, arguments: list[Any], keywords: dict[str, Any]
+) -> Iterator[tuple[str, Any]]:
+    """Named values that shape what the functions do, beyond their constants and helpers."""
+    first = reached[0]
+    parameters = list(inspect.signature(first).parameters)[0 if owner is None else 1 :]
+    parameters += [str(position) for position in range(len(arguments))]
+    held = [*zip(parameters, arguments, strict=False), *sorted(keywords.items())]
+    for function in reached:
+        for parameter in inspect.signature(function).parameters.values():
+            held.append((parameter.name, parameter.default))
+        held += sorted(bytecode.closure_of(function).items())
+        for name, value in sorted(bytecode.globals_of(function).items()):
+            if isinstance(value, tuple | frozenset | partial):
+                held.append((name, value))
+            elif isinstance(value, _CONTAINERS):
+                source = module_source.top_level(function.__code__)
+                if not module_source.is_written_out(source, name):
+                    held.append((name, value))
+
+    for name, value in held:
+        helper = inspect.unwrap(value) if inspect.isroutine(value) else None
+        if value is not None and not _is_constant(value) and helper not in reached:
+            yield name, value
+    attributes = getattr(owner, "__dict__", {})
+    for name in sorted(bytecode.attributes_read(first) & attributes.keys()):
+        yield name, attributes[name]
+
+
+def _setting(value: Any, depth: int) -> Any:
+    """A value as JSON data. None for one that could differ from run to run, such as a client."""
+    if depth > DEEPEST:
+        return None
+    if _is_constant(value):
+        return _constant(value)
+    if isinstance(value, _SPELT_BY_REPR):
+        return repr(value)
+    if isinstance(value, FunctionType | partial):
+        # Functions may refer to each other in a circle, so each one uses up several levels.
+        return fingerprint(value, depth + 4)
+    if inspect.isbuiltin(value) or inspect.ismethoddescriptor(value):
+        return getattr(value, "__qualname__", None)
+    if isinstance(value, BaseModel) or dataclasses.is_dataclass(type(value)):
+        fields = getattr(type(value), "__dataclass_fields__", None) or type(value).model_fields
+        value = {name: getattr(value, name, None) for name in fields}
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return [_setting(item, depth + 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(digest(_setting(item, depth + 1)) for item in value)
+    return None
 
 
 def _body(code: CodeType) -> Any:
@@ -113,5 +183,7 @@ def _constant(value: Any) -> Any:
     if isinstance(value, re.Pattern):  # Its repr is cut short.
         return [repr(value.pattern), value.flags]
     if isinstance(value, tuple):
-        return list(map(_constant, value))
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else repr(value)
+        return [_constant(item) for item in value]
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    return repr(value)

@@ -12,7 +12,15 @@ from oloproof_core.errors import ConfigError, suggest
 
 
 class Options(BaseModel):
-    """A frozen pydantic model whose mistakes are ConfigErrors in plain words."""
+    """A frozen pydantic model whose mistakes are ConfigErrors in plain words.
+
+    Example:
+        class Limits(Options):
+            shorthand = "words"
+            words: PositiveInt = 120
+
+        assert Limits(50) == Limits(words=50)
+    """
 
     model_config = ConfigDict(
         frozen=True,
@@ -34,15 +42,19 @@ class Options(BaseModel):
                 if len(bare) > 1 or not self.shorthand:
                     raise ConfigError(f"give the options of {type(self).__name__} by name.")
                 options = {self.shorthand: bare[0], **options}
-            fields = type(self).model_fields
-            known = [field.alias or name for name, field in fields.items()]
             if self.model_config["extra"] == "forbid":
-                for key in options.keys() - known:
-                    raise ConfigError(f'unknown key "{key}". {suggest(key, known)}')
+                _refuse_unknown_keys(type(self), options)
             try:
                 super().__init__(**options)
             except ValidationError as error:
                 raise ConfigError(explain(error)) from None
+
+
+def _refuse_unknown_keys(cls: type[BaseModel], options: dict[str, Any]) -> None:
+    known = [field.alias or name for name, field in cls.model_fields.items()]
+    for key in options:
+        if key not in known:
+            raise ConfigError(f'unknown key "{key}". {suggest(key, known)}')
 
 
 def _listed(value: Any) -> Any:
@@ -53,25 +65,31 @@ T = TypeVar("T")
 OneOrMany = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 """A field for a list, where one value will do for a list of one: `OneOrMany[str]`."""
 
+_OUR_WORDS = {"missing": "is required", "extra_forbidden": "is not a known key"}
+# Pydantic puts the member of a union that it tried into an error's location.
+_UNION_MEMBER = re.compile(r"\[.*\]|^(str|int|float|bool|constrained-\w+)$")
+
 
 def explain(error: ValidationError) -> str:
     """A validation error as "where: what". It never repeats a value, which could be a key."""
     problems: dict[str, str] = {}
     for detail in error.errors(include_url=False, include_input=False):
-        steps = (f"item {step + 1}" if isinstance(step, int) else step for step in detail["loc"])
-        where = ", ".join(step for step in steps if not _UNION_MEMBER.search(step))
         what = detail["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        what = {"missing": "is required", "extra_forbidden": "is not a known key"}.get(
-            detail["type"], what
-        )
-        problems.setdefault(where, what.rstrip("."))
-    parts = [f"{where}: {what}" if where else what for where, what in problems.items()]
-    text = "; ".join(parts[:5])
+        what = _OUR_WORDS.get(detail["type"], what).rstrip(".")
+        where = _place(detail["loc"])
+        problems.setdefault(where, f"{where}: {what}" if where else what)
+    text = "; ".join(list(problems.values())[:5])
     return text if text.endswith("?") else f"{text}."
 
 
-# Pydantic puts the member of a union that it tried into an error's location.
-_UNION_MEMBER = re.compile(r"\[.*\]|^(str|int|float|bool|constrained-\w+)$")
+def _place(location: tuple[int | str, ...]) -> str:
+    steps = []
+    for step in location:
+        if isinstance(step, int):
+            steps.append(f"item {step + 1}")
+        elif not _UNION_MEMBER.search(step):
+            steps.append(step)
+    return ", ".join(steps)
 
 
 @contextmanager

@@ -12,7 +12,19 @@ from oloproof_core.contracts.options import Options
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
-    """`schema` is a JSON Schema for the reply; `settings` go to the server as they are."""
+    """What a provider is asked.
+
+    Args:
+        model: The model's name.
+        messages: Each has a "role" and a "content".
+        schema: A JSON Schema for the reply, if it is to be JSON.
+        temperature: None leaves it to the server.
+        max_tokens: The longest reply, or None.
+        settings: Further fields, which go to the server as they are.
+
+    Example:
+        body = {"model": request.model, "messages": request.messages, **request.settings}
+    """
 
     model: str
     messages: list[dict[str, str]]
@@ -24,9 +36,18 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class ModelReply:
-    """`finish_reason` is "stop", "length", "content_filter" or "refusal".
+    """What a model answered.
 
-    `notes` tell the user how the request had to be adapted. The run records each once.
+    Args:
+        text: The answer, without any reasoning that the server gave apart.
+        finish_reason: "stop", "length", "content_filter" or "refusal".
+        input_tokens: All of them, or 0 if the server did not say.
+        output_tokens: All of them, any reasoning included.
+        notes: How the request had to be adapted. The run records each note once.
+        cached_tokens: The input tokens that were read from the provider's cache.
+
+    Example:
+        return ModelReply(body["text"], input_tokens=body["usage"]["in"])
     """
 
     text: str
@@ -34,13 +55,22 @@ class ModelReply:
     input_tokens: int = 0
     output_tokens: int = 0
     notes: tuple[str, ...] = ()
+    cached_tokens: int = 0
 
 
 class Provider(Options):
     """Makes one call to a model. Retries, rate limits, the cache and caps are the core's job.
 
-    From `complete`, raise TransientError to be tried again, CaseError when only this request is
-    at fault, and FatalError when no request can succeed.
+    Args:
+        requests_per_minute: A limit that all of a run's calls to this endpoint share.
+        retries: How often a call is tried again after a transient failure.
+
+    Example:
+        class Acme(Provider):
+            name = "acme"
+
+            async def complete(self, request: ModelRequest) -> ModelReply:
+                return ModelReply(await acme.chat(request.model, request.messages))
     """
 
     name: ClassVar[str]
@@ -53,7 +83,12 @@ class Provider(Options):
     """How often a call is tried again after a transient failure."""
 
     @abstractmethod
-    def complete(self, request: ModelRequest) -> ModelReply | Awaitable[ModelReply]: ...
+    def complete(self, request: ModelRequest) -> ModelReply | Awaitable[ModelReply]:
+        """One reply. A plain `def` runs in a thread of its own.
+
+        Raise TransientError to be tried again, CaseError when only this request is at fault, and
+        FatalError when no request can succeed.
+        """
 
     @property
     def endpoint(self) -> str:
@@ -63,3 +98,6 @@ class Provider(Options):
     def prepare(self) -> Self:
         """Called before the first case: raise ConfigError if, say, the key is not set."""
         return self
+
+    def check_request(self, request: ModelRequest) -> None:
+        """Called before the first case, with no messages: raise ConfigError for a wrong model."""

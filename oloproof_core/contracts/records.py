@@ -40,6 +40,7 @@ class EvaluatorInfo(Stored):
     uses_model: bool
     rubric: str
     identity: dict[str, Any]
+    patterns: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, evaluator: Evaluator) -> "EvaluatorInfo":
@@ -53,6 +54,7 @@ class EvaluatorInfo(Stored):
             uses_model=evaluator.uses_model,
             rubric=evaluator.rubric,
             identity=identity,
+            patterns=evaluator.patterns,
         )
 
     @property
@@ -77,6 +79,8 @@ class SuiteInfo(Stored):
     n_groups: int
     """Zero where no case has a `group_id`."""
     notes: tuple[str, ...] = ()
+    sampled: bool = False
+    """Whether the cases were drawn from a larger log."""
 
     @property
     def grouped(self) -> bool:
@@ -93,6 +97,10 @@ class RunRecord(Stored):
     status: Status = Status.RUNNING
     stop_reason: str | None = None
     system: SystemInfo
+    system_options: dict[str, str] | None = None
+    """A digest of each of the system's options. None in a run that is older than this field."""
+    concurrency: int | None = None
+    """How many cases the system had at once, which bears on its latency."""
     suite: SuiteInfo
     evaluators: tuple[EvaluatorInfo, ...]
     repeats: int = 1

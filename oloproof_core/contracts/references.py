@@ -19,6 +19,7 @@ _base: ContextVar[Path] = ContextVar("base", default=Path())
 
 @contextmanager
 def relative_to(file: Path) -> Iterator[None]:
+    """Inside, paths and references are resolved from this file's folder."""
     token = _base.set(file.parent)
     try:
         yield
@@ -31,13 +32,21 @@ def resolve_path(path: str | Path) -> Path:
 
 
 def import_reference(reference: Any) -> Any:
-    """What "module:attribute" names, looked for beside the file first. Other values pass as is."""
+    """Import what "module:attribute" names, looking first beside the file that holds it.
+
+    Args:
+        reference: Such as "app:bot". Anything but a string is given back as it is.
+
+    Example:
+        chat = import_reference(self.chat)
+    """
     if not isinstance(reference, str):
         return reference
     module, colon, attribute = reference.partition(":")
     if not (module and colon and attribute):
         raise ConfigError(f'"{reference}" should be "module:attribute", as in "app:bot".')
-    if (folder := str(_base.get().resolve())) not in sys.path:
+    folder = str(_base.get().resolve())
+    if folder not in sys.path:
         sys.path.insert(0, folder)
     try:
         return resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{attribute}")

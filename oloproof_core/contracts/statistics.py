@@ -11,10 +11,20 @@ Design = Literal["single", "paired", "independent", "clustered", "binary", "boun
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """Independent units: `counts[i]` of them have `sizes[i]` cases whose mean is `values[i]`.
+    """The independent units that a statistical method bounds the mean of.
 
-    Every size is 1 unless cases are clustered. For pairs, values are differences. Values lie in
-    [low, high], in ascending order. `max_size` is the largest group that the policy declares.
+    There are `counts[i]` units that each have `sizes[i]` cases whose mean is `values[i]`.
+
+    Args:
+        values: In ascending order. For pairs, they are differences.
+        counts: How many units there are of each kind.
+        sizes: All 1, unless cases are clustered.
+        low: The lowest value that a case can have.
+        high: The highest.
+        max_size: The largest group that the policy declares, if it declares one.
+
+    Example:
+        nine_of_ten = Sample(values=(0, 1), counts=(1, 9), sizes=(1, 1))
     """
 
     values: tuple[float, ...]
@@ -26,17 +36,29 @@ class Sample:
 
     @property
     def n(self) -> int:
+        """The number of units."""
         return sum(self.counts)
 
     @property
     def mean(self) -> float:
+        """The mean over cases, in which a larger unit weighs more."""
         weights = [count * size for count, size in zip(self.counts, self.sizes, strict=True)]
         return sum(w * v for w, v in zip(weights, self.values, strict=True)) / sum(weights)
 
 
 @dataclass(frozen=True)
 class Interval:
-    """`approximate` marks a sample on which an otherwise exact method loses its guarantee."""
+    """The limits that a statistical method gives.
+
+    Args:
+        lower: The lower limit.
+        upper: The upper limit.
+        approximate: Marks a sample on which an otherwise exact method loses its guarantee.
+        note: Something to tell the reader, such as why.
+
+    Example:
+        return Interval(sample.mean - margin, sample.mean + margin)
+    """
 
     lower: float
     upper: float
@@ -45,7 +67,17 @@ class Interval:
 
 
 class StatisticalMethod(Options):
-    """Bounds a mean. It never sees missing cases: the core asks for the worst and best case."""
+    """Bounds a mean. It never sees missing cases: the core asks for the worst and the best case.
+
+    Example:
+        class Hoeffding(StatisticalMethod):
+            handles = frozenset({"single", "independent", "binary"})
+            exact = True
+
+            def interval(self, sample: Sample, level: float) -> Interval:
+                margin = math.sqrt(math.log(2 / (1 - level)) / (2 * sample.n))
+                return Interval(sample.mean - margin, sample.mean + margin)
+    """
 
     handles: ClassVar[frozenset[Design]]
     """One or both of each pair: single or paired, independent or clustered, binary or bounded."""
@@ -55,7 +87,8 @@ class StatisticalMethod(Options):
     """With fewer units the method is not asked, and rules get `insufficient_clusters`."""
 
     @abstractmethod
-    def interval(self, sample: Sample, level: float) -> Interval: ...
+    def interval(self, sample: Sample, level: float) -> Interval:
+        """Limits on the true mean, each of which may be wrong (1 - level) / 2 of the time."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,13 +10,29 @@ from oloproof_core.contracts.options import OneOrMany, Options
 
 
 class System(Options):
-    """The thing under test. Subclass it, add fields and write `run`."""
+    """The thing under test. Subclass it, add fields and write `run`.
+
+    Args:
+        name: What reports call it.
+        version: Change it when the system's code changes.
+        records: The artifact kinds that it records for every case.
+
+    Example:
+        class Shout(System):
+            def run(self, input: str) -> str:
+                return input.upper()
+    """
 
     name: str = "system"
     version: str = "unversioned"
     """Change it when the system changes: a run is resumed only by the same version."""
     records: OneOrMany[str] = ()
     """The artifact kinds that it records for every case."""
+
+    operational: ClassVar[frozenset[str]] = frozenset(
+        {"timeout", "retries", "requests_per_minute", "api_key_env"}
+    )
+    """The options that do not bear on outputs. A run is resumed only if the others are the same."""
 
     @abstractmethod
     def run(self, input: Any) -> Any:
@@ -34,22 +50,51 @@ class System(Options):
 class Block:
     """A labelled piece of plain text, for `inspect`, `review` and reports to lay out.
 
-    "input" and "output" are the two sides of a chat, and a "detail" may be shown folded.
-    `part` is the number of the part, such as a turn, that the block belongs to.
+    Args:
+        label: Who or what it is from, such as "user".
+        text: Plain text.
+        style: "input" and "output" are the two sides of a chat, and a "detail" may be folded.
+        part: The number of the part, such as a turn, that the block belongs to.
+        failed: Whether it tells of something that went wrong, and so should not be folded.
+        kind: What a detail is, where that matters to a display: "system", "tool" or "passage".
+
+    Example:
+        Block("assistant", "Your seat is 14C.", "output", part=2)
     """
 
     label: str
     text: str
     style: Literal["input", "output", "detail", "note", "error"] = "note"
     part: int | None = None
+    failed: bool = False
+    kind: str = ""
 
 
 class ArtifactKind(BaseModel):
-    """A pydantic model of an artifact's payload, which can also render it for reading."""
+    """A pydantic model of an artifact's payload, which can also render it for reading.
+
+    Example:
+        class Sources(ArtifactKind):
+            urls: list[str]
+
+            def render(self) -> list[Block]:
+                return [Block("source", url, "detail") for url in self.urls]
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True
     )
 
     @abstractmethod
-    def render(self) -> list[Block]: ...
+    def render(self) -> list[Block]:
+        """The artifact as blocks of plain text, in reading order."""
+
+    @classmethod
+    def as_labelled(cls, payload: Any) -> Any:
+        """What a label is tied to. Leave out keys that were added later, to keep earlier labels."""
+        return payload
+
+    @classmethod
+    def as_judged(cls, payload: Any) -> Any:
+        """What a judge's prompt may show of it. Leave out anything that would lead the judge."""
+        return payload

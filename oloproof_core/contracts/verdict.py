@@ -6,12 +6,31 @@ from oloproof_core.contracts.case import Part, Value
 
 
 class Verdict(NamedTuple):
-    """A judgment without its words. One that applies but has no value is missing."""
+    """A `Judgment` without its words. One that applies but has no value is missing."""
 
     value: Value | None = None
     passed: bool | None = None
     applicable: bool = True
     parts: tuple[Part, ...] = ()
+    errored: bool = False
+    errored_parts: tuple[int, ...] = ()
+    out_of_range: bool = False
+    matched: tuple[str, ...] = ()
+
+    @property
+    def missing(self) -> bool:
+        return self.applicable and self.value is None
+
+    def with_errors_missing(self) -> "Verdict":
+        """How to read it where a fail would help: a fail that came from an error is missing."""
+        verdict = self
+        if self.errored:
+            verdict = verdict._replace(value=None, passed=None)
+        if self.errored_parts:
+            numbered = enumerate(self.parts, 1)
+            parts = tuple(None if at in self.errored_parts else part for at, part in numbered)
+            verdict = verdict._replace(parts=parts)
+        return verdict
 
 
 MISSING = Verdict()

@@ -27,25 +27,47 @@ def check_artifact(name: str, payload: Any) -> ArtifactKind:
         raise ConfigError(f"not a valid {name}: {explain(error)}") from None
 
 
+def as_labelled(name: str, payload: Any) -> Any:
+    """The part of an artifact that a label is tied to. Without its plugin, all of it."""
+    try:
+        kind = artifact_kind(name)
+    except ConfigError:
+        return payload
+    return kind.as_labelled(payload)
+
+
 def render_case(case: CaseContext) -> list[Block]:
-    """A case for reading: its artifacts as their kinds render them, then its input and output.
+    """A case for reading: its artifacts as their kinds render them, and its input and output.
 
     Where an artifact already shows the exchange as a chat, the input and output are details.
+
+    Args:
+        case: Such as one of `run.cases()`.
+
+    Example:
+        for block in render_case(run.case("refund-1")):
+            print(f"{block.label}: {block.text}")
     """
-    blocks = []
+    artifacts = []
     for name, payload in case.artifacts.items():
         try:
-            blocks += check_artifact(name, payload).render()
+            artifacts += check_artifact(name, payload).render()
         except ConfigError:  # Stored evidence stays readable without the plugin that made it.
-            blocks.append(Block(name, as_data(payload)))
-    chat = any(block.style == "input" for block in blocks)
-    exchange = [Block("input", as_text(case.input), "detail" if chat else "input")]
+            artifacts.append(Block(name, as_data(payload)))
+
+    is_chat = any(block.style == "input" for block in artifacts)
+    exchange = [Block("input", as_text(case.input), "detail" if is_chat else "input")]
     if case.output is not None:
-        exchange.append(Block("output", as_text(case.output), "detail" if chat else "output"))
-    return blocks + exchange if chat else exchange + blocks
+        exchange.append(Block("output", as_text(case.output), "detail" if is_chat else "output"))
+    return artifacts + exchange if is_chat else exchange + artifacts
 
 
 def transcript(case: CaseContext) -> list[Block]:
     """All that a person needs in order to judge a case, as a flat list for plain text."""
-    blocks = [replace(b, label=f"[{b.part}] {b.label}") if b.part else b for b in render_case(case)]
-    return blocks + ([] if case.expected is None else [Block("expected", as_text(case.expected))])
+    blocks = []
+    for block in render_case(case):
+        label = f"[{block.part}] {block.label}" if block.part else block.label
+        blocks.append(replace(block, label=label))
+    if case.expected is not None:
+        blocks.append(Block("expected", as_text(case.expected)))
+    return blocks

@@ -28,6 +28,8 @@ NEEDS = {
     "simulator": ["conversation"],
     "traces": ["conversation"],
 }
+ROW_FILTERS = ("redact",)
+"""Options of a dataset that one of these plugins adds."""
 
 
 def plugin_offering(name: str) -> str | None:

@@ -6,11 +6,12 @@ from typing import Any
 
 from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.data import digest, printable, to_json
+from oloproof_core.contracts.measurements import check_recorded
 from oloproof_core.contracts.records import SuiteInfo
-from oloproof_core.errors import CaseError, ConfigError
+from oloproof_core.errors import CaseError, ConfigError, count
 from oloproof_core.extensions.artifacts import check_artifact
 from oloproof_core.inputs.fields import ROW_KEYS, unknown_key
-from oloproof_core.store.rows import SuiteRow
+from oloproof_core.store.rows import SuiteRow, is_malformed, malformed_data
 from oloproof_core.store.spool import Spool
 
 
@@ -37,7 +38,8 @@ class Dataset:
 
     def __iter__(self) -> Iterator[CaseContext]:
         for row in self._spool.rows():
-            yield row.read()
+            if not is_malformed(row.data):
+                yield row.read()
 
     def __repr__(self) -> str:
         return f"<Dataset {self.source}: {len(self)} cases>"
@@ -56,14 +58,24 @@ class Suite(Dataset):
         self.reader_package = reader_package
         self.artifact_kinds: set[str] = set()
         self.has_recordings = False
+        self.sampled = False
+        self._n_malformed = 0
 
     def info(self) -> SuiteInfo:
+        notes = self.notes
+        copies = self._spool.count_copies()
+        if copies:
+            notes += (
+                f"identical rows: {count(copies, 'case')} only repeat others, and yet each counts "
+                "as independent evidence. Remove them, give them one group_id, or use `repeats`",
+            )
         return SuiteInfo(
             source=printable(self.source),
             digest=self.digest,
-            n_cases=len(self),
+            n_cases=len(self) + self._n_malformed,
             n_groups=self._spool.count_groups(),
-            notes=self.notes,
+            notes=notes,
+            sampled=self.sampled,
         )
 
     def rows(self, seed: int | None = None) -> Iterator[SuiteRow]:
@@ -81,6 +93,17 @@ class Suite(Dataset):
         self._length += 1
         self.has_recordings |= checked.recorded is not None
         self.artifact_kinds.update(row.get("artifacts") or {})
+
+    def add_malformed(self, case_id: str, where: str) -> None:
+        """Add a case that will be missing. It replaces any row with its id, which is partial."""
+        case_id = _name({"id": case_id}, "id") or case_id
+        partial = self._spool.take(case_id)
+        if partial:
+            self._length -= 1
+        group_id = partial.group_id if partial else None
+        row = SuiteRow(case_id, group_id, digest([case_id, "malformed"]), malformed_data(where))
+        self._spool.add(row, where)
+        self._n_malformed += 1
 
 
 def _check(row: Any, default_id: str) -> SuiteRow:
@@ -106,9 +129,11 @@ def _check(row: Any, default_id: str) -> SuiteRow:
         recorded = _json({"output": row.get("output"), "artifacts": artifacts})
     for kind, payload in artifacts.items():
         check_artifact(kind, payload)
-    return SuiteRow(
-        case_id, group_id, digest([case_id, group_id, json.loads(data)]), data, recorded
-    )
+    measurements = None
+    if row.get("measurements") is not None:
+        measurements = _json(check_recorded(row["measurements"]))
+    case_digest = digest([case_id, group_id, json.loads(data)])
+    return SuiteRow(case_id, group_id, case_digest, data, recorded, measurements)
 
 
 def _json(value: Any) -> str:

@@ -5,9 +5,19 @@ from contextlib import suppress
 from typing import Any
 
 from oloproof_core.contracts.data import lookup
+from oloproof_core.contracts.measurements import check_recorded
 from oloproof_core.errors import ConfigError, closest, suggest
 
-ROW_KEYS = ("id", "input", "expected", "metadata", "group_id", "output", "artifacts")
+ROW_KEYS = (
+    "id",
+    "input",
+    "expected",
+    "metadata",
+    "group_id",
+    "output",
+    "artifacts",
+    "measurements",
+)
 
 
 def field_columns(spec: Any) -> dict[str, str]:
@@ -55,6 +65,9 @@ class FieldMap:
                 raise ConfigError(f'fields: unknown key "{key}". {suggest(key, ROW_KEYS)}')
         self._fields = fields
         self._unmapped_keys = [key for key in ROW_KEYS if key not in fields]
+        # A column of this name was metadata before it was a key, and suites keep their digests.
+        if "measurements" in self._unmapped_keys:
+            self._unmapped_keys.remove("measurements")
         self._never_seen = mapped_columns(fields)
         tops_of_paths = {column.partition(".")[0] for column in self._never_seen}
         self._claimed = {*self._never_seen, *tops_of_paths, *self._unmapped_keys}
@@ -63,6 +76,9 @@ class FieldMap:
     def row(self, record: Mapping[str, Any]) -> dict[str, Any]:
         """Raises ConfigError if the record is malformed."""
         row = {key: record[key] for key in self._unmapped_keys if key in record}
+        if "measurements" in record and "measurements" not in self._fields:
+            with suppress(ConfigError):
+                row["measurements"] = check_recorded(record["measurements"])
         for key, spec in self._fields.items():
             found = self._find(record, spec)
             if found:

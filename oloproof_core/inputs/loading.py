@@ -7,10 +7,18 @@ from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.building import build
+from oloproof_core.extensions.catalogue import ROW_FILTERS
 from oloproof_core.inputs.dataset import Dataset, Suite
-from oloproof_core.inputs.reader import DatasetReader, MalformedRow, Source
+from oloproof_core.inputs.reader import DatasetReader, MalformedRow, RowFilter, Source
 
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
+# A first row with one of these keys, and no "input", is most likely of this format.
+_TELLTALES = {
+    "chat": ("messages", "conversations", "conversation", "contents", "history", "turns"),
+    "otlp": ("resourceSpans",),
+    "mlflow": ("info", "traces", "trace"),
+    "turns": ("role", "speaker"),
+}
 
 
 class DatasetSpec(Options):
@@ -22,7 +30,7 @@ class DatasetSpec(Options):
     """Where to find each part of a row."""
     encoding: str = "utf-8"
     skip_malformed: bool = False
-    """Count malformed rows and go on, in place of refusing the first."""
+    """Count each malformed row as a missing case, in place of refusing the first."""
 
 
 def load_dataset(
@@ -34,10 +42,18 @@ def load_dataset(
     skip_malformed: bool = False,
     **options: Any,
 ) -> Dataset:
-    """Read and check a suite of cases from a path or from a list of rows.
+    """Read and check a suite of cases.
 
-    `format` names a reader, and defaults to the file's suffix. `fields` maps the source's
-    columns, as in `{"id": "question_id", "input": ["turns"]}`. Other options go to the reader.
+    Args:
+        source: A path, a list of rows or of a run's cases, or a DataFrame.
+        format: A reader's name, such as "csv" or "chat". By default, the file's suffix.
+        fields: Where in the source's columns each part of a row is.
+        encoding: The file's.
+        skip_malformed: Count each malformed row as a missing case, in place of refusing it.
+        **options: The reader's own, such as a log's `sample`.
+
+    Example:
+        dataset = load_dataset("questions.jsonl", fields={"id": "number", "input": ["turns"]})
     """
     given = {"format": format, "fields": fields, "encoding": encoding}
     return as_suite(options | given | {"path": source, "skip_malformed": skip_malformed})
@@ -48,36 +64,77 @@ def as_suite(spec: Any) -> Suite:
     if isinstance(spec, Suite):
         return spec
     options = mapping(spec) if isinstance(spec, Mapping) else {"path": spec}
+    common = {key: options.pop(key) for key in DatasetSpec.model_fields if key in options}
     with located("dataset"):
-        own = {key: options.pop(key) for key in DatasetSpec.model_fields.keys() & options.keys()}
-        asked = DatasetSpec(**own)
-    opened = Source(asked.path, asked.fields or {}, asked.encoding, asked.skip_malformed)
-    format = asked.format
-    format = format or (_SUFFIXES.get(opened.path.suffix.lower()) if opened.path else "jsonl")
-    if format is None:
-        raise ConfigError(f"{opened.name}: cannot tell its format from its name. {_formats()}")
-    reader = build("dataset_readers", DatasetReader, {**options, "type": format})
-    dataset = Suite(opened.name, type(reader).__module__.partition(".")[0])
+        asked = DatasetSpec(**common)
+    source = Source(asked.path, asked.fields or {}, asked.encoding, asked.skip_malformed)
+    filters = _take_filters(options)
+    reader = build("dataset_readers", DatasetReader, options | {"type": _format(asked, source)})
+
+    suite = Suite(source.name, type(reader).__module__.partition(".")[0])
     try:
-        for where, row in reader.read(opened):
-            try:
-                dataset.add(row, where)
-            except ConfigError as error:
-                opened.reject(where, str(error))
+        _fill(suite, reader, source, filters)
     except MalformedRow as error:
-        skip = "To pass over malformed rows, set `skip_malformed`."
-        raise ConfigError(f"{error} {_formats(format) if error.first else skip}") from None
-    dataset.notes = tuple(f"{what}: {count}" for what, count in opened.counts.items() if count)
-    if opened.first_skipped:
-        dataset.notes += (f"first skipped, {opened.first_skipped}",)
-    if not len(dataset):
-        advice = "Check the options that leave them out." if dataset.notes else "Add cases to it."
-        found = f" ({'; '.join(dataset.notes)})" if dataset.notes else ""
-        raise ConfigError(f"{opened.name}: no rows{found}. {advice} {_formats(format)}")
-    return dataset
+        raise ConfigError(f"{error} {_next_step(error, asked)}") from None
+
+    notes = [f"{what}: {number}" for what, number in source.counts.items() if number]
+    if source.first_skipped and not filters:  # It may quote the row, which no filter has seen.
+        notes.append(f"first skipped, {source.first_skipped}")
+    if not len(suite):
+        if notes:
+            advice = "Check the options that leave them out."
+            raise ConfigError(f"{source.name}: no rows ({'; '.join(notes)}). {advice}")
+        raise ConfigError(f"{source.name}: no rows. Add cases to it.")
+    suite.notes = tuple(notes)
+    suite.sampled = source.sampled
+    return suite
 
 
-def _formats(tried: str | None = None) -> str:
+def _format(asked: DatasetSpec, source: Source) -> str:
+    if asked.format:
+        return asked.format
+    if source.path is None:
+        return "jsonl"
+    if source.path.suffix.lower() in _SUFFIXES:
+        return _SUFFIXES[source.path.suffix.lower()]
     names = ", ".join(offer.extension.name for offer in registry.offers("dataset_readers"))
-    lead = f'It was read as "{tried}"; for another format, set' if tried else "Set"
-    return f"{lead} `format` to one of the installed formats: {names}."
+    raise ConfigError(
+        f"{source.name}: cannot tell its format from its name. "
+        f"Set `format` to one of the installed formats: {names}."
+    )
+
+
+def _take_filters(options: dict[str, Any]) -> list[RowFilter]:
+    """Build the row filters that the options name, and remove their keys."""
+    names = {*ROW_FILTERS, *(offer.extension.name for offer in registry.offers("row_filters"))}
+    filters = []
+    for name in [key for key in options if key in names]:
+        value = options.pop(name)
+        if value is not None:
+            filters.append(build("row_filters", RowFilter, {name: value}))
+    return filters
+
+
+def _fill(suite: Suite, reader: DatasetReader, source: Source, filters: list[RowFilter]) -> None:
+    def filtered(row: Any) -> Any:
+        for each in filters:
+            row = each.apply(dict(row), source) if isinstance(row, Mapping) else row
+        return row
+
+    for where, row in reader.read(source):
+        try:
+            suite.add(filtered(row), where)
+        except ConfigError as error:
+            source.reject(where, str(error))
+    for case_id, where in source.skipped.items():
+        suite.add_malformed(filtered({"id": case_id})["id"], where)
+
+
+def _next_step(error: MalformedRow, asked: DatasetSpec) -> str:
+    if error.is_first and not asked.format:
+        for name, keys in _TELLTALES.items():
+            if any(f'unknown key "{key}"' in str(error) for key in keys):
+                return f'If this is a log, read it with `--format {name}`, or format="{name}".'
+    if error.is_first:
+        return "If every row is like this, check `format` and `fields`."
+    return "To count malformed rows as missing cases, set `skip_malformed`."

@@ -10,12 +10,41 @@ from typing import Any
 from oloproof_core.contracts.options import Options
 from oloproof_core.contracts.references import resolve_path
 from oloproof_core.errors import ConfigError
-from oloproof_core.inputs.records import Record, csv_records, json_records
+from oloproof_core.inputs.csv_file import csv_records
+from oloproof_core.inputs.records import Record, json_records
 from oloproof_core.inputs.text import open_text
 
 
+class MalformedRow(ConfigError):
+    """One row is at fault, and `skip_malformed` would pass over it."""
+
+    def __init__(self, message: str, is_first: bool = False) -> None:
+        super().__init__(message)
+        self.is_first = is_first
+
+
 class Source:
-    """A file (`path`) or Python objects (`objects`), with the user's options for reading it."""
+    """What a reader is given: a file or Python objects, and the user's options for reading them.
+
+    Args:
+        source: A path, or an iterable of rows.
+        fields: The user's mapping of columns.
+        encoding: The file's.
+        skip_malformed: Whether `reject` makes a missing case, in place of refusing the dataset.
+
+    Attributes:
+        path: The file, or None if the source is `objects`.
+        name: What to call the source in a message.
+        is_csv: Whether `records` reads the file as CSV. A reader may set it.
+        counts: Things worth telling the user, by what they are: "traces without a session".
+        skipped: Where each case that `reject` made missing is, by its id.
+        sampled: A reader sets it if it drew a sample, on which no checklist can rest.
+
+    Example:
+        for where, ticket in source.records():
+            if "question" not in ticket:
+                source.reject(where, 'it has no "question".')
+    """
 
     def __init__(
         self, source: Any, fields: Mapping[str, Any], encoding: str, skip_malformed: bool
@@ -33,50 +62,102 @@ class Source:
         self.encoding = encoding
         self.is_csv = self.path is not None and self.path.suffix.lower() in (".csv", ".tsv")
         self.counts: Counter[str] = Counter()
-        """Things worth telling the user, by what they are: "traces without a session"."""
+        self.skipped: dict[str, str] = {}
         self.first_skipped: str | None = None
+        self.sampled = False
         self._skip_malformed = skip_malformed
-        self._taken = False  # whether the reader got past a record, and so fits the format
+        self._past_first_record = False
 
     def records(self) -> Iterator[Record]:
         """Each row of a JSONL, JSON or CSV file, or each object. A CSV row omits blank cells."""
         for record in self._records():
             yield record
-            self._taken = True
+            self._past_first_record = True
 
     def _records(self) -> Iterator[Record]:
-        if self.path is None:
-            rows = self.objects
-            if hasattr(rows, "to_dict"):  # a DataFrame, whose blank cells are NaN
-                rows = ({k: v for k, v in r.items() if v == v} for r in rows.to_dict("records"))
-            yield from (Record(f"row {number}", row) for number, row in enumerate(rows, 1))
+        if self.path is not None:
+            read = csv_records if self.is_csv else json_records
+            with open_text(self.path, self.encoding) as file:
+                yield from read(file, self.name, self.reject)
             return
-        with open_text(self.path, self.encoding) as file:
-            yield from (csv_records if self.is_csv else json_records)(file, self.name, self.reject)
+        rows = self.objects
+        if hasattr(rows, "to_dict"):
+            rows = map(_plain_cells, rows.to_dict("records"))
+        for number, row in enumerate(rows, 1):
+            yield Record(f"row {number}", row)
 
-    def reject(self, where: str, problem: str) -> None:
-        """Refuse the dataset over a malformed row or, if the user asked, count it and return."""
+    def reject(self, where: str, problem: str, case_id: str | None = None) -> None:
+        """Refuse the dataset over a malformed row or, if the user asked, make it a missing case.
+
+        Args:
+            where: The row's place, such as "line 3".
+            problem: What is wrong with it, and how to mend it.
+            case_id: The case that the row is a part of, if that can be told. That one case is
+                then missing, even if the reader yields it.
+        """
         if not self._skip_malformed:
-            raise MalformedRow(f"{self.name}, {where}: {problem}", first=not self._taken)
+            raise MalformedRow(f"{self.name}, {where}: {problem}", not self._past_first_record)
         self.counts["malformed rows skipped"] += 1
         self.first_skipped = self.first_skipped or f"{where}: {problem}"
+        own_id = f"malformed_{self.counts['malformed rows skipped']}"
+        self.skipped.setdefault(str(case_id or "").strip() or own_id, where)
 
 
-class MalformedRow(ConfigError):
-    """One row is at fault, and `skip_malformed` would pass over it."""
+def _plain_cells(row: dict[Any, Any]) -> dict[Any, Any]:
+    """A DataFrame's row, whose lists may be arrays and whose blank cells are NaN or NA."""
+    import pandas  # type: ignore[import-untyped,unused-ignore]
 
-    def __init__(self, message: str, first: bool = False) -> None:
-        super().__init__(message)
-        self.first = first
+    cells = {}
+    for column, value in row.items():
+        value = _without_arrays(value)
+        if isinstance(value, list | dict | tuple) or not pandas.isna(value):
+            cells[column] = value
+    return cells
+
+
+def _without_arrays(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list):
+        return [_without_arrays(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    return value
 
 
 class DatasetReader(Options):
-    """Turns a source into rows. Its fields are further arguments of `load_dataset`."""
+    """Turns a source into rows. Its fields are further arguments of `load_dataset`.
+
+    Example:
+        class Tickets(DatasetReader):
+            def read(self, source: Source) -> Iterator[Record]:
+                for where, ticket in source.records():
+                    yield Record(where, {"id": ticket["number"], "input": ticket["question"]})
+    """
 
     @abstractmethod
     def read(self, source: Source) -> Iterator[Record]:
         """Yield `Record(where, row)` for each case, and call `source.reject` for a bad one.
 
         A row has "input", and may have "id", "expected", "metadata", "group_id", and a
-        recording's "output" and "artifacts".
+        recording's "output", "artifacts" and "measurements".
         """
+
+
+class RowFilter(Options):
+    """Changes each row that a reader yields, before anything is kept of it.
+
+    Its registered name is an option of every dataset, whose value goes to its `shorthand` field.
+
+    Example:
+        class DropMetadata(RowFilter):
+            shorthand = "enabled"
+            enabled: bool
+
+            def apply(self, row: dict[str, Any], source: Source) -> dict[str, Any]:
+                return row | {"metadata": {}} if self.enabled else row
+    """
+
+    @abstractmethod
+    def apply(self, row: dict[str, Any], source: Source) -> dict[str, Any]:
+        """The row to keep. A skipped row passes through too, as only its "id"."""

@@ -1,7 +1,10 @@
 """Opening text files, with errors in plain words."""
 
+import os
+import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -12,9 +15,9 @@ from oloproof_core.limits import MEGABYTE
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     """`encoding` is None for a kind of file that has no such option and must be UTF-8."""
-    codec = "utf-8-sig" if (encoding or "utf8").lower().replace("-", "") == "utf8" else encoding
+    is_utf8 = encoding is None or encoding.lower().replace("-", "") == "utf8"
     try:
-        file = path.open(encoding=codec)
+        file = path.open(encoding="utf-8-sig" if is_utf8 else encoding)
     except LookupError:
         raise ConfigError(f'{path}: "{encoding}" is not an encoding. Try "cp1252".') from None
     except (OSError, ValueError) as error:  # The second is for a NUL in the path.
@@ -23,10 +26,12 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
         with file:
             yield file
     except UnicodeError:
-        option = ', or name its encoding with the `encoding` option, such as "cp1252" or "utf-16"'
+        advice = "Save it as UTF-8"
+        if encoding:
+            advice += ', or name its encoding with the `encoding` option, such as "cp1252" or '
+            advice += '"utf-16"'
         raise ConfigError(
-            f"{path}: the file is not {encoding or 'utf-8'} text. "
-            f"Save it as UTF-8{option if encoding else ''}."
+            f"{path}: the file is not {encoding or 'utf-8'} text. {advice}."
         ) from None
 
 
@@ -40,9 +45,40 @@ def read_text(path: Path, limit: int) -> str:
 
 @contextmanager
 def create_text(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write a text file whole or not at all: any earlier one stays until the new one is complete.
+
+    Args:
+        path: Where to write. Its folder is made if need be.
+        encoding: The file's.
+
+    Example:
+        with create_text(Path("causes.yaml")) as file:
+            yaml.safe_dump(causes, file)
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+        with (
+            _in_place_of(path) as draft,
+            draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+        ):
             yield file
     except OSError as error:
-        raise ConfigError(f"cannot write {path}: {error.strerror}. Choose another path.") from None
+        advice = "Choose another path, or free some space."
+        raise ConfigError(f"cannot write {path}: {error.strerror}. {advice}") from None
+
+
+@contextmanager
+def _in_place_of(path: Path) -> Iterator[Path]:
+    is_stream = path.parts[1:2] in (("dev",), ("proc",)) or (path.exists() and not path.is_file())
+    if is_stream:  # Such as /dev/stdout, which cannot be replaced.
+        yield path
+        return
+    target = path.resolve()
+    draft = target.with_name(f".oloproof-{secrets.token_hex(6)}")
+    try:
+        yield draft
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)  # noqa: PTH105 - Path.replace reads as str.replace
+    finally:
+        draft.unlink(missing_ok=True)

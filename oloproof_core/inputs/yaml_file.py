@@ -1,6 +1,7 @@
 """Reading YAML: a key given twice is an error, and aliases cannot blow up."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,27 @@ for _tag in ("bool", "int", "float", "timestamp", "binary"):
 def read_yaml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_YAML_SIZE)
     with located(str(path)):
+        _refuse_early(text)
         return mapping(parse_yaml(text))
+
+
+def _refuse_early(text: str) -> None:
+    """Refuse what is too large, or is a list, in one quick pass. The full loader is far slower."""
+    depth = 0
+    with suppress(yaml.YAMLError):  # The full loader says better what is wrong.
+        for number, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
+            if depth == 0 and isinstance(event, yaml.SequenceStartEvent):
+                raise ConfigError("expected keys and values, not list.")
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            if depth > MAX_NESTING + 1:
+                raise ConfigError(f"it {TOO_DEEP}.")
+            if number > MAX_YAML_NODES:
+                raise ConfigError(
+                    f"it has over {MAX_YAML_NODES:,} values. Keep cases in a JSONL file."
+                )
 
 
 def parse_yaml(text: str) -> Any:
@@ -73,15 +94,21 @@ def _check(root: yaml.Node) -> None:
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
             children = [child for pair in node.value for child in pair]
-            keys = set()
-            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-                if key.value in keys:
-                    line = key.start_mark.line + 1
-                    raise ConfigError(f'line {line}: "{key.value}" is given twice. Keep one.')
-                keys.add(key.value)
+            _refuse_repeated_keys(node)
         seen += len(children)
         if seen > MAX_YAML_NODES:
             raise ConfigError(f"with aliases expanded it has over {MAX_YAML_NODES:,} values.")
         if depth > MAX_NESTING:
             raise ConfigError(f"it {TOO_DEEP}.")
         stack += [(child, depth + 1) for child in children]
+
+
+def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
+    keys = set()
+    for key, _ in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            continue
+        if key.value in keys:
+            line = key.start_mark.line + 1
+            raise ConfigError(f'line {line}: "{key.value}" is given twice. Keep one.')
+        keys.add(key.value)

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from oloproof_core.contracts.data import digest
 from oloproof_core.contracts.provider import ModelReply, ModelRequest, Provider
-from oloproof_core.errors import FatalError
+from oloproof_core.errors import CaseError, FatalError
 from oloproof_core.running.current import current_case
 from oloproof_core.running.retries import with_retries
 from oloproof_core.running.session import session
@@ -16,15 +17,16 @@ T = TypeVar("T")
 
 
 async def ask_model(provider: Provider, request: ModelRequest, role: str = "system") -> ModelReply:
-    """One fresh reply. Its tokens are counted under `role`."""
+    """One fresh reply. The run counts its tokens under `role`."""
     run = session()
 
     async def attempt() -> ModelReply:
+        timeout = None
         if role == "judge":
             run.raise_if_stopped()
             _check_caps()
+            timeout = run.settings.timeout
         run.usage[f"{role}_calls"] += 1
-        timeout = run.settings.timeout if role == "judge" else None
         reply: ModelReply = await within(timeout, "the judge", call(provider.complete, request))
         run.usage[f"{role}_input_tokens"] += reply.input_tokens
         run.usage[f"{role}_output_tokens"] += reply.output_tokens
@@ -44,9 +46,13 @@ async def ask_judge(
     cache = run.writer if provider.cacheable else None
     # With the case in the key, cases that share an input stay independent observations.
     key = digest([provider.endpoint, vars(request), case.id, case.repeat])
-    if cache and run.settings.cache and (stored := cache.cached(key)):
-        run.usage["cache_hits"] += 1
-        return read(ModelReply(json.loads(stored)))
+    stored = cache.cached(key) if cache and run.settings.cache else None
+    if stored:
+        with suppress(CaseError):  # An earlier release may have cached what this one refuses.
+            result = read(ModelReply(json.loads(stored)))
+            run.usage["cache_hits"] += 1
+            return result
+
     reply = await ask_model(provider, request, "judge")
     result = read(reply)
     if cache:
@@ -55,8 +61,12 @@ async def ask_judge(
 
 
 def _check_caps() -> None:
-    usage, settings = session().usage, session().settings
-    tokens = usage["judge_input_tokens"] + usage["judge_output_tokens"]
-    for name, used in (("max_judge_calls", usage["judge_calls"]), ("max_judge_tokens", tokens)):
-        if (cap := getattr(settings, name)) and used >= cap:
+    run = session()
+    used = run.usage + run.used_before
+    tokens = used["judge_input_tokens"] + used["judge_output_tokens"]
+    for name, cap, amount in (
+        ("max_judge_calls", run.settings.max_judge_calls, used["judge_calls"]),
+        ("max_judge_tokens", run.settings.max_judge_tokens, tokens),
+    ):
+        if cap and amount >= cap:
             raise FatalError(f"it reached {name} = {cap}.")

@@ -5,16 +5,46 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from oloproof_core.contracts.measurements import Usage
 from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.contracts.provider import ModelReply, ModelRequest, Provider
+from oloproof_core.contracts.secrets import hide_keys, names_a_key
 from oloproof_core.errors import CaseError, ConfigError, suggest
 from oloproof_core.extensions.building import build
 from oloproof_core.judges.calling import ask_model
 from oloproof_core.judges.defaults import SERVER_KEYS, with_defaults
+from oloproof_core.running.current import ATTEMPT, record_usage
+
+_NONE_MEANS_UNSENT = ("temperature", "max_tokens")
 
 
 class ChatModel(Options):
-    """A model and its settings. Call `connect` before the run, and `reply` during it."""
+    """A model and its settings. Call `connect` before the run, and `reply` during it.
+
+    Args:
+        provider: A registered name; or `{"type": NAME, ...}` with its options; or an instance.
+        model: The model's name at that provider.
+        base_url: The provider's server.
+        api_key_env: The name of the environment variable that holds the key.
+        temperature: None leaves it to the server.
+        max_tokens: The longest reply.
+        settings: Further fields for each request, sent as they are.
+
+    Example:
+        user = ChatModel(provider="openai_compatible", model="gpt-4.1-mini").connect()
+        reply = await user.reply([{"role": "user", "content": "Hello"}])
+    """
+
+    # What this class adds to the id of an evaluator that descends from it. It is fixed, so that
+    # editing this file does not void users' validations.
+    __fingerprints__ = (
+        "ba359c658f28d4c2a7917264",
+        "041fcd7e92c56b92d064966a",
+        "bb2314a4451284ceb49d60cc",
+        "f668f03378797cf17055612a",
+        "510468feeaa8267dbbf8e8f7",
+        "f4a4ad2ea97890c526aad4a3",
+    )
 
     provider: Any = None
     """A registered name; or {type: NAME, ...} with the provider's options; or an instance."""
@@ -30,34 +60,27 @@ class ChatModel(Options):
     def connect(self, defaults: Mapping[str, Any] | None = None) -> Self:
         """A copy with `defaults` filled in and its provider ready, or a ConfigError."""
         with located("judge_defaults"):
-            shared = ChatModel(**mapping(defaults or {}))
-        own = {key: value for key, value in self._given().items() if value is not None}
-        ready = self.model_copy(update=with_defaults(own, shared._given()))
-        if ready.provider is None or not ready.model:
-            absent = "provider" if ready.provider is None else "model"
-            raise ConfigError(
-                f'give it a "{absent}". `judge_defaults` or --{absent} sets one for all judges.'
-            )
-        return ready.model_copy(update={"provider": ready._provider().prepare()})
+            shared = _given(ChatModel(**mapping(defaults or {})))
+        own = {}
+        for key, value in _given(self).items():
+            if value is not None or key in _NONE_MEANS_UNSENT:
+                own[key] = value
+        ready = self.model_copy(update=with_defaults(own, shared))
 
-    def _given(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self.model_fields_set}
-
-    def _provider(self) -> Provider:
-        provider = build("judge_providers", Provider, self.provider, **self._connection())
-        for key, value in self._connection().items():
-            if getattr(provider, key, None) != value and isinstance(self.provider, Provider):
-                known = type(provider).model_fields
-                hint = "Give it to the provider itself." if key in known else suggest(key, known)
-                raise ConfigError(f'"{key}" cannot be set beside a provider instance. {hint}')
-        return provider
-
-    def _connection(self) -> dict[str, str]:
-        return {key: getattr(self, key) for key in SERVER_KEYS if getattr(self, key)}
+        for absent in ("provider", "model"):
+            if not getattr(ready, absent):
+                raise ConfigError(
+                    f'give it a "{absent}". `judge_defaults` or --{absent} sets one for all judges.'
+                )
+        _refuse_keys(ready.settings)
+        provider = _build_provider(ready).prepare()
+        provider.check_request(ready.request([]))
+        return ready.model_copy(update={"provider": provider})
 
     def request(
         self, messages: list[dict[str, str]], schema: dict[str, Any] | None = None
     ) -> ModelRequest:
+        """What the provider would be asked, for these messages and this schema of the reply."""
         return ModelRequest(
             model=self.model or "",
             messages=messages,
@@ -73,7 +96,57 @@ class ChatModel(Options):
         schema: dict[str, Any] | None = None,
         role: str = "system",
     ) -> ModelReply:
-        """A fresh reply, never a cached one. The run counts its tokens under `role`."""
+        """A fresh reply, never a cached one.
+
+        The run counts its tokens under `role`. Those of "system" are also the case's own.
+        """
         if not isinstance(self.provider, Provider):
             raise CaseError("call connect() on a ChatModel before reply()")
-        return await ask_model(self.provider, self.request(messages, schema), role)
+        reply = await ask_model(self.provider, self.request(messages, schema), role)
+        if role == "system" and ATTEMPT.get(None) is not None:
+            record_usage(_usage(self.model, reply))
+        return reply
+
+
+def _given(model: ChatModel) -> dict[str, Any]:
+    return {key: getattr(model, key) for key in model.model_fields_set}
+
+
+def _build_provider(model: ChatModel) -> Provider:
+    server = {key: getattr(model, key) for key in SERVER_KEYS if getattr(model, key)}
+    provider = build("judge_providers", Provider, model.provider, **server)
+    if isinstance(model.provider, Provider):
+        known = type(provider).model_fields
+        for key, value in server.items():
+            if getattr(provider, key, None) != value:
+                hint = "Give it to the provider itself." if key in known else suggest(key, known)
+                raise ConfigError(f'"{key}" cannot be set beside a provider instance. {hint}')
+    return provider
+
+
+def _refuse_keys(settings: Any, name: str = "settings") -> None:
+    """Settings are stored with the run, so no key may be among them."""
+    if isinstance(settings, Mapping):
+        for key, value in settings.items():
+            _refuse_keys(value, str(key))
+    elif isinstance(settings, list | tuple):
+        for value in settings:
+            _refuse_keys(value, name)
+    elif isinstance(settings, str):
+        is_a_setting = name in ("prompt_cache_key", "eos_token", "stop_token")
+        if (names_a_key(name) and not is_a_setting) or hide_keys(settings) != settings:
+            raise ConfigError(
+                f'settings: "{name}" seems to hold a key, and settings are stored. Put the key in '
+                "an environment variable, and name that in `api_key_env`."
+            )
+
+
+def _usage(model: str | None, reply: ModelReply) -> Usage | None:
+    if not reply.input_tokens:  # No prompt is empty, so the server did not say.
+        return None
+    return Usage(
+        model=model,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        cached_tokens=reply.cached_tokens,
+    )

@@ -1,4 +1,4 @@
-"""Laying a model's own options over defaults."""
+"""Laying a model's own options over `judge_defaults`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,30 +11,54 @@ SERVER_KEYS = ("base_url", "api_key_env")
 
 
 def with_defaults(own: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """A server is inherited only by the provider it was named for, and a key only by its server."""
-    own, shared = _spelt_out(own), _spelt_out(defaults)
-    mine, theirs = own.get("provider"), shared.get("provider")
-    if mine is not None:
-        if isinstance(theirs, Provider):
-            shared |= {k: getattr(theirs, k) for k in theirs.model_fields_set & {*SERVER_KEYS}}
-        name = theirs["type"] if isinstance(theirs, dict) else getattr(theirs, "name", theirs)
-        same = isinstance(mine, dict) and name in (None, mine["type"])
-        takes = registry.load("judge_providers", mine["type"]).model_fields if same else ()
-        shared = {k: v for k, v in shared.items() if k in takes or k not in SERVER_KEYS}
-        if same and len(mine) == 1 and isinstance(theirs, dict):
-            del own["provider"]  # Only to repeat its name changes none of its options.
-    if (shared | own).get("base_url") != shared.get("base_url"):
-        shared.pop("api_key_env", None)
-    return shared | own
+    """A model's options, with the defaults where it gives none.
+
+    A server is inherited only by the provider that it was named for, and a key only by its server.
+    """
+    own, defaults = _spelt_out(own), _spelt_out(defaults)
+    own_provider, default_provider = own.get("provider"), defaults.get("provider")
+    if own_provider is not None:
+        if isinstance(default_provider, Provider):
+            for key in default_provider.model_fields_set & set(SERVER_KEYS):
+                defaults[key] = getattr(default_provider, key)
+
+        is_same = _is_same_provider(own_provider, default_provider)
+        takes = (
+            registry.load("judge_providers", own_provider["type"]).model_fields if is_same else ()
+        )
+        for key in SERVER_KEYS:
+            if key not in takes:
+                defaults.pop(key, None)
+        # Only to repeat the provider's name changes none of its options.
+        if is_same and len(own_provider) == 1 and isinstance(default_provider, dict):
+            del own["provider"]
+
+    if own.get("base_url", defaults.get("base_url")) != defaults.get("base_url"):
+        defaults.pop("api_key_env", None)
+    return defaults | own
+
+
+def _is_same_provider(own: Any, default: Any) -> bool:
+    """Also true where the defaults name a server and no provider."""
+    if not isinstance(own, dict):
+        return False
+    if default is None:
+        return True
+    name = default["type"] if isinstance(default, dict) else getattr(default, "name", None)
+    return bool(name == own["type"])
 
 
 def _spelt_out(model: Mapping[str, Any]) -> dict[str, Any]:
     """With a named provider as {type: NAME, ...}, and its server and key moved out beside it."""
+    spelt_out = dict(model)
     if model.get("provider") is None or isinstance(model["provider"], Provider):
-        return dict(model)
+        return spelt_out
     name, bare, options = unpack("judge_providers", Provider, model["provider"])
     if bare:
         options[registry.load("judge_providers", name).shorthand] = bare[0]
-    server = {key: options.pop(key) for key in SERVER_KEYS if key in options}
-    beside = {k: v for k, v in model.items() if v is not None or k not in SERVER_KEYS}
-    return server | beside | {"provider": options | {"type": name}}
+    for key in SERVER_KEYS:
+        beside = spelt_out.pop(key, None)
+        inside = options.pop(key, None)
+        if beside is not None or inside is not None:
+            spelt_out[key] = inside if beside is None else beside
+    return spelt_out | {"provider": options | {"type": name}}

@@ -28,8 +28,20 @@ class _Unreadable(CaseError):
 class Judge(ChatModel, Evaluator):
     """Asks a model for a verdict. A subclass writes `rubric` and `material`.
 
-    The instructions are the system message and the case is the user message, as JSON, so that
-    no text in a case can pose as a turn or as an instruction.
+    The instructions are the system message and the case is the user message, as JSON, so that no
+    text in a case can pose as a turn or as an instruction.
+
+    Args:
+        criterion: The name of its metric. Its other arguments are those of `ChatModel`.
+
+    Example:
+        class Polite(Judge):
+            @property
+            def rubric(self) -> str:
+                return "Pass if the answer is polite."
+
+            def material(self, case: CaseContext) -> Any:
+                return {"answer": case.output}
     """
 
     revision = 1
@@ -50,12 +62,15 @@ class Judge(ChatModel, Evaluator):
 
     @property
     def uses_model(self) -> bool:
+        """Always true."""
         return True
 
     def prepare(self, judge_defaults: Mapping[str, Any]) -> Self:
+        """Connect to its provider."""
         return self.connect(judge_defaults)
 
     def identity(self) -> dict[str, Any]:
+        """Its options, its prompt and its provider's name, but not the server's address."""
         unrelated = {
             "criterion",
             "provider",
@@ -74,11 +89,14 @@ class Judge(ChatModel, Evaluator):
         }
 
     async def evaluate(self, case: CaseContext) -> Judgment:
+        """Ask the model. A reply that cannot be read gives a missing judgment."""
         metadata: dict[str, Any] = {"provider_model": self.model}
+
+        shown = self._message(case)
 
         def read(reply: ModelReply) -> Judgment:
             try:
-                value, verdict = read_verdict(reply, self._key, self.scale)
+                value, verdict = read_verdict(reply, self._key, self.scale, shown)
             except CaseError as error:
                 raise _Unreadable(str(error), reply.text[:LONGEST_RAW_REPLY]) from None
             rationale = verdict.get("rationale")
@@ -87,7 +105,7 @@ class Judge(ChatModel, Evaluator):
 
         messages = [
             {"role": "system", "content": self._instructions()},
-            {"role": "user", "content": self._message(case)},
+            {"role": "user", "content": shown},
         ]
         try:
             return await ask_judge(self.provider, self.request(messages, self._schema()), read)

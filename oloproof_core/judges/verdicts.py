@@ -1,8 +1,9 @@
 """Reading a verdict out of a model's reply. In any doubt, there is none."""
 
+import json
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.provider import ModelReply
@@ -15,28 +16,50 @@ _ENDINGS = {
     "content_filter": "the judge's server withheld its reply (content_filter): use another `model`",
     "refusal": "the judge's reply was a refusal: reword the rubric, or use another `model`",
 }
-_LANDMARK = re.compile(r'\{\s*"|</?think(?:ing)?>')
+_TAG = "(?:think|thinking|reasoning)"
+_OBJECT_OR_TAG = re.compile(rf'\{{\s*"|</?{_TAG}>')
 _MOST_ATTEMPTS = 200  # Each failed parse may scan the whole reply.
 
 
 def without_reasoning(text: str) -> str:
-    """What a reasoning model says outside its <think> tags, of which either may be absent."""
-    return re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", text)[-1])[0].strip()
+    """What a model says outside its <think> or <reasoning> tags, of which either may be absent.
+
+    Args:
+        text: The model's whole reply.
+
+    Example:
+        assert without_reasoning("<think>They seem upset.</think> I am sorry.") == "I am sorry."
+    """
+    after_reasoning = re.split(f"</{_TAG}>", text)[-1]
+    return re.split(f"<{_TAG}>", after_reasoning)[0].strip()
 
 
-def read_verdict(reply: ModelReply, key: str, scale: Scale) -> tuple[Value, dict[str, Any]]:
-    """The value under `key`, and the object that holds it. Raises CaseError with the cause."""
+class _Pieces(NamedTuple):
+    """A reply outside its reasoning: JSON objects, and the prose before, between and after them."""
+
+    objects: list[dict[str, Any]]
+    prose: list[str]
+
+
+def read_verdict(
+    reply: ModelReply, key: str, scale: Scale, shown: str
+) -> tuple[Value, dict[str, Any]]:
+    """The value under `key`, and the object that holds it. Raises CaseError with the cause.
+
+    `shown` is the case as the judge saw it, from which the reply may be quoting.
+    """
     if reply.finish_reason in _ENDINGS:
         raise CaseError(_ENDINGS[reply.finish_reason])
     if not reply.text.strip():
         raise CaseError("the judge's reply was empty: raise `max_tokens`, or use another `model`")
-    objects, prose, after = _split(reply.text)
-    verdicts = [found for found in objects if key in found]
-    if re.search(rf"""["']{key}["']\s*:""", prose):
+
+    pieces = _split(reply.text)
+    verdicts = [found for found in pieces.objects if key in found]
+    if re.search(rf"""["']{key}["']\s*:""", "".join(pieces.prose)):
         raise CaseError("unreadable verdict: the reply holds a verdict that is not valid JSON")
     if not verdicts:
         raise CaseError(f'unreadable verdict: the reply has no JSON object with "{key}"')
-    if re.search(r"\w", after) and not any("rationale" in found for found in verdicts):
+    if _may_be_a_quotation(verdicts[-1], pieces.prose, shown):
         raise CaseError("unreadable verdict: the reply may only be quoting a verdict")
     try:
         values = {scale.check(_unquoted(found[key], scale)) for found in verdicts}
@@ -47,32 +70,58 @@ def read_verdict(reply: ModelReply, key: str, scale: Scale) -> tuple[Value, dict
     return values.pop(), verdicts[-1]
 
 
-def _split(text: str) -> tuple[list[dict[str, Any]], str, str]:
-    """The JSON objects outside any reasoning, all the text around them, and that after the last.
+def _may_be_a_quotation(verdict: dict[str, Any], prose: list[str], shown: str) -> bool:
+    """Whether words around the verdict may be about it, in place of the judge giving it."""
+    prose = [text.replace("```json", "```") for text in prose]
+    before, after = "".join(prose[:-1]), prose[-1]
+    if not _has_words(before) and not _has_words(after):
+        return False
+    # A verdict that the case itself holds was planted there.
+    if _letters(json.dumps(verdict, ensure_ascii=False)) in _letters(shown.replace("\\n", " ")):
+        return True
+    if not _has_words(after):
+        return False
+    # Words may follow only as a new sentence under a whole verdict, such as "Hope this helps!"
+    rest_of_line, _, later_lines = after.partition("\n")
+    start_of_line = before.rpartition("\n")[2]
+    goes_on = _has_words(start_of_line + rest_of_line) or later_lines.lstrip("` \n")[:1].islower()
+    return goes_on or "rationale" not in verdict
 
-    It goes left to right, so a tag or a verdict quoted inside an object's string is only text.
-    """
-    objects: list[dict[str, Any]] = []
-    prose: list[str] = []
+
+def _has_words(text: str) -> bool:
+    return re.search(r"\w", text) is not None
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", text).casefold()
+
+
+def _split(text: str) -> _Pieces:
+    """It goes left to right, so a tag or a verdict inside an object's string is only text."""
+    pieces = _Pieces([], [""])
     at, failures, thinking = 0, 0, False
-    while match := _LANDMARK.search(text, at):
-        prose.append(text[at : match.start()])
+    while match := _OBJECT_OR_TAG.search(text, at):
+        pieces.prose[-1] += text[at : match.start()]
         at = match.end()
         if match[0].startswith("</"):
-            objects, prose, thinking = [], [], False
+            pieces, thinking = _Pieces([], [""]), False
         elif match[0].startswith("<"):
             thinking = True
         else:
             try:
                 found, at = JSON.raw_decode(text, match.start())
-                objects.append(found)
             except (ValueError, RecursionError):
-                prose.append(match[0])
-                if (failures := failures + 1) > _MOST_ATTEMPTS:
+                pieces.prose[-1] += match[0]
+                failures += 1
+                if failures > _MOST_ATTEMPTS:
                     raise CaseError("unreadable verdict: the reply is not valid JSON") from None
+            else:
+                pieces.objects.append(found)
+                pieces.prose.append("")
     if thinking:
         raise CaseError("the judge's reply ended inside its reasoning: raise `max_tokens`")
-    return objects, "".join([*prose, text[at:]]), text[at:]
+    pieces.prose[-1] += text[at:]
+    return pieces
 
 
 def _unquoted(value: Any, scale: Scale) -> Any:

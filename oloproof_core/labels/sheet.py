@@ -15,7 +15,7 @@ from oloproof_core.contracts.options import located
 from oloproof_core.contracts.records import EvaluatorInfo, Label
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions.artifacts import transcript
-from oloproof_core.inputs.records import csv_records
+from oloproof_core.inputs.csv_file import csv_records
 from oloproof_core.inputs.text import create_text, open_text
 from oloproof_core.labels.sampling import Draw, label_of, read_label, wanted
 from oloproof_core.store.rows import StoredCase
@@ -71,7 +71,7 @@ def read_sheet(path: Path, store: Store, by: str, encoding: str) -> Sheet:
     found: dict[tuple[str, str], tuple[str, Label]] = {}
     blanks = 0
     with open_text(path, encoding) as file:
-        for where, cells in csv_records(file, str(path), reject):
+        for where, cells in csv_records(file, str(path), reject, allow_short_rows=True):
             row = {column.lower().lstrip("\ufeff"): cell.strip() for column, cell in cells.items()}
             if "label" not in row:
                 blanks += 1

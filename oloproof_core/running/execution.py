@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 
 from oloproof_core.contracts.data import printable
 from oloproof_core.contracts.records import RunRecord, Status
+from oloproof_core.contracts.secrets import hide_keys
 from oloproof_core.errors import FatalError, StoreError, describe
 from oloproof_core.gate.stopping import EarlyStop
 from oloproof_core.running.pipeline import Decided, Pipeline
 from oloproof_core.running.preflight import RunPlan
+from oloproof_core.running.pricing import priced
 from oloproof_core.running.producers import producer
 from oloproof_core.running.progress import progress_bar
 from oloproof_core.running.session import Session
@@ -59,7 +61,10 @@ def _store_cases(plan: RunPlan, store: Store) -> None:
     if isinstance(plan.source, StoredRun):
         store.copy_run(plan.record, plan.source.id, keep_outputs)
     else:
-        store.add_run(plan.record, plan.source.rows(plan.record.early_stop_seed), keep_outputs)
+        rows = plan.source.rows(plan.record.early_stop_seed)
+        if keep_outputs:
+            rows = (row._replace(measurements=priced(row.measurements)) for row in rows)
+        store.add_run(plan.record, rows, keep_outputs)
 
 
 class _Logbook:
@@ -80,7 +85,7 @@ class _Logbook:
     def _break_off(self, reason: Exception | None) -> None:
         stop = reason if isinstance(reason, FatalError) else FatalError("it was interrupted.")
         self._session.stop = stop
-        why = printable(describe(stop))
+        why = printable(hide_keys(describe(stop)))
         self._record = self._record.changed(status=Status.UNFINISHED, stop_reason=why)
 
     @contextmanager

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.errors import OloproofError
+from oloproof_core.running.evaluator_step import run_evaluator
+from oloproof_core.running.failures import STOPS
 from oloproof_core.running.producers import Produce
 from oloproof_core.running.session import Session
-from oloproof_core.running.steps import STOPS, run_evaluator
 from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.writer import Writer
 
@@ -21,8 +22,11 @@ class Decided(OloproofError):
 
 
 class Pipeline:
-    """`on_done` is told of each finished case. `decides` is told of them in the suite's order,
-    and ends the run by returning True."""
+    """One walk over a run's cases.
+
+    `on_done` is called for each finished case. `decides` is given them in the suite's order, and
+    ends the run by returning True.
+    """
 
     def __init__(
         self,
@@ -32,78 +36,97 @@ class Pipeline:
         on_done: Callable[[], None],
         decides: Callable[[StoredCase], bool] | None = None,
     ) -> None:
-        self._session, self._writer, self._evaluators = session, writer, evaluators
-        self._on_done, self._decides = on_done, decides
+        self._session = session
+        self._writer = writer
+        self._evaluators = evaluators
+        self._on_done = on_done
+        self._decides = decides
         self._slots = session.settings.slots
-        self._queue: asyncio.Queue[StoredCase | None] = asyncio.Queue(2 * self._slots.judge)
-        self._waiting: dict[int, StoredCase] = {}
-        self._in_order = 0
+        self._to_judge: asyncio.Queue[StoredCase | None] = asyncio.Queue(2 * self._slots.judge)
+        # For `decides`: cases that finished ahead of their turn, and whose turn it is.
+        self._finished_early: dict[int, StoredCase] = {}
+        self._next_position = 0
         self._advanced = asyncio.Event()
 
     async def run(self, cases: Iterator[StoredCase], produce: Produce | None) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                judges = [group.create_task(self._judge()) for _ in range(self._slots.judge)]
-                count = self._slots.system
-                await asyncio.wait(
-                    [group.create_task(self._make(cases, produce)) for _ in range(count)]
-                )
+                start = group.create_task
+                judges = [start(self._judge_worker()) for _ in range(self._slots.judge)]
+                systems = [
+                    start(self._system_worker(cases, produce)) for _ in range(self._slots.system)
+                ]
+                await asyncio.wait(systems)
                 for _ in judges:
-                    await self._queue.put(None)
+                    await self._to_judge.put(None)  # Each judge worker ends on one of these.
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def _make(self, cases: Iterator[StoredCase], produce: Produce | None) -> None:
-        # Work done past the case that decides the gate is wasted, so never run far ahead of it.
-        window = self._slots.system + self._slots.judge
+    async def _system_worker(self, cases: Iterator[StoredCase], produce: Produce | None) -> None:
         for case in cases:
-            while self._decides and case.position >= self._in_order + window:
-                if self._session.stop:
-                    return
-                self._advanced.clear()
-                await self._advanced.wait()
+            if self._decides:
+                await self._wait_for_turn(case)
             if self._session.stop:
                 return
             if self._decides and not case.judgments:
                 self._session.usage["cases_run"] += 1
             try:
-                if produce and (case.error or case.output is None):
-                    self._session.usage["errors_rerun"] += bool(case.error)
-                    output, error = await produce(case)
-                    case = case.with_output(output, error)
-                    self._writer.output(case)
+                answered = await self._answered(case, produce)
             except STOPS as stop:
                 self._stop(stop)
             else:
-                await self._queue.put(case)
+                await self._to_judge.put(answered)
 
-    async def _judge(self) -> None:
-        while (case := await self._queue.get()) is not None:
+    async def _wait_for_turn(self, case: StoredCase) -> None:
+        """Work past the case that decides the gate is wasted, so never run far ahead of it."""
+        window = self._slots.system + self._slots.judge
+        while case.position >= self._next_position + window and not self._session.stop:
+            self._advanced.clear()
+            await self._advanced.wait()
+
+    async def _answered(self, case: StoredCase, produce: Produce | None) -> StoredCase:
+        """The case with its output, or with the reason why it has none."""
+        has_output = case.output is not None and not case.error
+        if has_output or case.malformed:
+            return case
+        if produce is None:
+            no_output = "the run being judged has no output for this case"
+            return case if case.error else case._replace(error=no_output)
+        if case.error:
+            self._session.usage["errors_rerun"] += 1
+        case = case.with_output(*await produce(case))
+        self._writer.output(case)
+        return case
+
+    async def _judge_worker(self) -> None:
+        while (case := await self._to_judge.get()) is not None:
             if isinstance(self._session.stop, Decided):
                 continue
-            if case.output is None and not case.error:
-                case = case._replace(error="the run being judged has no output for this case")
             for evaluator in self._evaluators:
-                earlier = case.judgments.get(evaluator.criterion)
-                if earlier and earlier.complete:
-                    continue
-                try:
-                    judgment = await run_evaluator(evaluator, case)
-                    case.judgments[evaluator.criterion] = judgment
-                    self._writer.judgment(case, evaluator.criterion, judgment)
-                except STOPS as stop:
-                    self._stop(stop)
+                await self._judge(case, evaluator)
             if len(case.judgments) == len(self._evaluators):
                 self._finish(case)
+
+    async def _judge(self, case: StoredCase, evaluator: Evaluator) -> None:
+        earlier = case.judgments.get(evaluator.criterion)
+        if earlier and earlier.complete:
+            return
+        try:
+            judgment = await run_evaluator(evaluator, case)
+            case.judgments[evaluator.criterion] = judgment
+            self._writer.judgment(case, evaluator.criterion, judgment)
+        except STOPS as stop:
+            self._stop(stop)
 
     def _finish(self, case: StoredCase) -> None:
         self._on_done()
         if self._decides is None:
             return
-        self._waiting[case.position] = case
-        while self._in_order in self._waiting and not self._session.stop:
-            self._in_order += 1
-            if self._decides(self._waiting.pop(self._in_order - 1)):
+        self._finished_early[case.position] = case
+        while self._next_position in self._finished_early and not self._session.stop:
+            in_turn = self._finished_early.pop(self._next_position)
+            self._next_position += 1
+            if self._decides(in_turn):
                 self._stop(Decided())
         self._advanced.set()
 

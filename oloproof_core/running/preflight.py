@@ -27,6 +27,7 @@ from oloproof_core.gate.assessment import analysis_for
 from oloproof_core.gate.policy import Policy, load_policy
 from oloproof_core.inputs.dataset import Suite
 from oloproof_core.running.settings import Settings
+from oloproof_core.running.system_options import system_options
 from oloproof_core.store.stored_run import StoredRun
 
 CaseSource = Suite | StoredRun
@@ -78,6 +79,9 @@ def plan_run(
     policy = None
     if policy_spec is not None:
         policy = load_policy(policy_spec, record.evaluators, record.repeats, comparing)
+    elif system is None and isinstance(source, StoredRun) and source.record.policy:
+        record, policy = _inherited_policy(record, source.record, comparing)
+    if policy is not None:
         record = record.changed(policy=policy.model_dump(mode="json", exclude_unset=True))
 
     executor = None
@@ -96,7 +100,10 @@ def plan_run(
 
 
 def cases_of(source: CaseSource) -> Iterator[CaseContext]:
-    return source.results() if isinstance(source, StoredRun) else iter(source)
+    """The cases that could be read."""
+    if isinstance(source, Suite):
+        return iter(source)
+    return (case.context() for case in source.cases() if not case.malformed)
 
 
 def _describe(
@@ -116,9 +123,35 @@ def _describe(
         slices=settings.slices,
         early_stop_seed=settings.seed if settings.early_stop else None,
     )
-    if system is None and isinstance(source, StoredRun):
-        return record.changed(repeats=source.record.repeats, judged_from=source.id)
+    if system is not None:
+        options = system_options(system)
+        return record.changed(system_options=options, concurrency=settings.slots.system)
+    if isinstance(source, StoredRun):
+        return _judging_again(record, source.record)
     return record
+
+
+def _judging_again(record: RunRecord, earlier: RunRecord) -> RunRecord:
+    """The same outputs, so whatever cast doubt on them still does."""
+    rerun = earlier.usage.get("errors_rerun")
+    return record.changed(
+        judged_from=earlier.id,
+        repeats=earlier.repeats,
+        concurrency=earlier.concurrency,
+        early_stop_seed=earlier.early_stop_seed,
+        usage={"errors_rerun": rerun} if rerun else {},
+    )
+
+
+def _inherited_policy(
+    record: RunRecord, earlier: RunRecord, comparing: bool
+) -> tuple[RunRecord, Policy | None]:
+    """Outputs that are judged again keep their policy, if it can still decide on them."""
+    try:
+        return record, load_policy(earlier.policy, record.evaluators, record.repeats, comparing)
+    except ConfigError as error:
+        note = f"nothing is decided, as the policy of {earlier.id} does not fit: {error}"
+        return record.changed(notes=(note,)), None
 
 
 def _describe_system(system: System | None, source: CaseSource, settings: Settings) -> SystemInfo:

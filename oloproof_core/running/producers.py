@@ -9,9 +9,10 @@ from functools import partial
 from oloproof_core.contracts.executor import Executor
 from oloproof_core.contracts.system import System
 from oloproof_core.errors import CaseError, OloproofError
+from oloproof_core.running.failures import STOPS
 from oloproof_core.running.session import Session
 from oloproof_core.running.settings import Settings
-from oloproof_core.running.steps import STOPS, Outcome, run_system
+from oloproof_core.running.system_step import Outcome, run_system
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.rows import StoredCase
 
@@ -23,8 +24,11 @@ async def producer(
     session: Session, system: System | None, executor: Executor | None
 ) -> AsyncIterator[Produce | None]:
     """What runs the system on a case. None where there is no system, but only outputs to judge."""
-    if system is None or executor is None:
-        yield None if system is None else partial(run_system, system)
+    if system is None:
+        yield None
+        return
+    if executor is None:
+        yield partial(run_system, system)
         return
     settings = session.settings.model_copy(update={"executor": None, "judge_defaults": {}})
     async with executor.open(RemoteWork(system, settings)) as submit:

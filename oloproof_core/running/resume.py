@@ -28,6 +28,9 @@ def resume_plan(plan: RunPlan, stored: StoredRun) -> RunPlan:
         notes=earlier.notes,
         judged_from=earlier.judged_from,
     )
+    if earlier.concurrency not in (None, record.concurrency):
+        note = f"its concurrency was {earlier.concurrency} before it was resumed"
+        record = record.changed(notes=(*record.notes, note))
     policy = plan.policy
     if policy is None and earlier.policy:
         policy = Policy(**earlier.policy)
@@ -45,6 +48,10 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
     ):
         if now != then:
             return f"the {name} was {then}, and is now {now}"
+    if new.system_options and earlier.system_options:
+        for option, then in earlier.system_options.items():
+            if new.system_options.get(option) != then:
+                return f'the system is another one, or has another "{option}"'
     return what_differs(new, earlier)
 
 

@@ -8,12 +8,21 @@ from email.utils import parsedate_to_datetime
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, from `retry-after-ms`, or from `retry-after` as seconds or as a date."""
+    """The seconds that a server asks us to wait, or None if it does not say.
+
+    Args:
+        headers: The reply's. `retry-after-ms` comes first, then `retry-after` as seconds or a date.
+
+    Example:
+        raise TransientError("HTTP 429", retry_after(response.headers))
+    """
     found = {name.lower(): value for name, value in headers.items()}
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(found[name]) * unit) < math.inf:
+            seconds = float(found[name]) * unit
+            if 0 <= seconds < math.inf:
                 return seconds
     with suppress(KeyError, ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(found["retry-after"]).timestamp() - time.time())
+        moment = parsedate_to_datetime(found["retry-after"])
+        return max(0.0, moment.timestamp() - time.time())
     return None

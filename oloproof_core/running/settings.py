@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from oloproof_core.contracts.options import OneOrMany, Options
 from oloproof_core.limits import MAX_CONCURRENCY, MAX_REPEATS
@@ -13,6 +13,15 @@ Slots = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
 class Concurrency(Options):
     system: Slots = 8
     judge: Slots = 8
+
+
+class Price(Options):
+    """What a model charges, in US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    """By default, the same as `input`."""
 
 
 class Settings(Options):
@@ -40,6 +49,8 @@ class Settings(Options):
     """Shuffles the cases for `early_stop`."""
     slices: OneOrMany[str] = ()
     """Metadata keys by which metrics are also shown."""
+    prices: dict[str, Price] = Field(default_factory=dict)
+    """By model: {input: 2, output: 8, cached_input: 0.5}, in US dollars for a million tokens."""
 
     @property
     def slots(self) -> Concurrency:

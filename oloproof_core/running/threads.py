@@ -5,16 +5,18 @@ import contextvars
 import inspect
 import os
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from oloproof_core.errors import CaseError
+from oloproof_core.errors import UNFINISHED, CaseError
 
 T = TypeVar("T")
 STOP_SECONDS = 1.0  # how long Ctrl-C waits for the run to tidy up
+TIDY_SECONDS = 30.0  # how long a run waits for clean-up, such as that of an environment
 GRACE_SECONDS = 0.2  # how long a cancelled call may take over its `finally`
 
 
@@ -41,7 +43,18 @@ _threads = _DaemonThreads()
 
 
 async def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Await an async function, or run a plain one in a thread that sees `current_case()`."""
+    """Call users' code without blocking the run, whether it is sync or async.
+
+    A plain function runs in a thread of its own, which sees `current_case()`.
+
+    Args:
+        function: What to call.
+        *args: Its arguments.
+        **kwargs: Its keyword arguments.
+
+    Example:
+        reply = await call(self.chat, messages)
+    """
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     started = _threads.submit(contextvars.copy_context().run, function, *args, **kwargs)
@@ -80,6 +93,8 @@ async def within(seconds: float | None, who: str, work: Awaitable[T]) -> T:
             timer.cancel()
         if task.cancel():
             await asyncio.wait([task], timeout=GRACE_SECONDS)
+    if isinstance(error, GeneratorExit):  # Raised as it is, it would close the caller too.
+        raise RuntimeError("the function raised GeneratorExit") from error
     if error is not None:
         raise error
     return result
@@ -118,6 +133,26 @@ def if_abandoned(rescue: Callable[[], object]) -> None:
     _rescues.get([]).append(rescue)
 
 
+_clean_ups: set[asyncio.Future[Any]] = set()
+
+
+def outlasting_ctrl_c(work: Awaitable[T]) -> asyncio.Future[T]:
+    """Start clean-up that `run_blocking` waits for after Ctrl-C."""
+    task = asyncio.ensure_future(work)
+    _clean_ups.add(task)
+    task.add_done_callback(_clean_ups.discard)
+    return task
+
+
+def _ends_in_time(ended: Future[Any]) -> bool:
+    """Wait a moment for an interrupted run to end, and longer while it is cleaning up."""
+    deadline = time.monotonic() + TIDY_SECONDS
+    while not wait([ended], STOP_SECONDS).done:
+        if not _clean_ups or time.monotonic() > deadline:
+            return False
+    return True
+
+
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Run `work` on a loop in another thread: the caller may have a loop, or press Ctrl-C."""
     ended: Future[T] = Future()
@@ -137,11 +172,14 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     try:
         while not wait([ended], 0.2).done:  # On Windows, only a timed wait lets Ctrl-C in.
             pass
-    except BaseException:
+    except BaseException as interruption:
         running.cancel()
-        if not wait([ended], STOP_SECONDS).done:
+        if not _ends_in_time(ended):
             _loop.cache_clear()
             for rescue in rescues:
                 rescue()
+        if isinstance(interruption, SystemExit):
+            # The app's own signal handler may exit with 0, which would read as ALLOW.
+            raise SystemExit(UNFINISHED) from None
         raise
     return ended.result()

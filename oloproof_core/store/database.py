@@ -3,13 +3,17 @@
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from oloproof_core.errors import StoreError
 from oloproof_core.store.schema import MIGRATIONS, VERSION
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _ADVICE = {
     "SQLITE_FULL": "Free some disk space; what was stored is intact.",
@@ -33,19 +37,23 @@ class Database:
         self._lock = threading.RLock()
         with self.explained():
             if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                if not any(path.parent.iterdir()):
-                    (path.parent / ".gitignore").write_text("*\n")
-            self._db = sqlite3.connect(
-                path, timeout=60, isolation_level=None, check_same_thread=False
-            )
+                self.folder.mkdir(parents=True, exist_ok=True)
+                if not any(self.folder.iterdir()):
+                    (self.folder / ".gitignore").write_text("*\n")
+            self._connect(path)
+        version = self._version()
+        if version == VERSION:
+            return
+        try:
+            self._migrate()
+        except StoreError:
+            if version == 0:
+                raise
+            self._read_a_migrated_copy()
+
+    def _connect(self, path: Path | str) -> None:
+        self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         weakref.finalize(self, self._db.close)
-        if self._version() < VERSION:
-            with self.transaction() as db:
-                for statements in MIGRATIONS[self._version() :]:
-                    for statement in statements:
-                        db.execute(statement)
-                db.execute(f"PRAGMA user_version = {VERSION}")
 
     def _version(self) -> int:
         version: int = self.query("PRAGMA user_version")[0][0]
@@ -56,11 +64,27 @@ class Database:
             )
         return version
 
+    def _migrate(self) -> None:
+        with self.transaction() as db:
+            # The version is read again, since another process may have migrated it meanwhile.
+            for statements in MIGRATIONS[self._version() :]:
+                for statement in statements:
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {VERSION}")
+
+    def _read_a_migrated_copy(self) -> None:
+        """An older store that cannot be written, as in a read-only folder, can still be read."""
+        with self.explained(), closing(self._db) as original:
+            self._connect("")
+            original.backup(self._db)
+        self._migrate()
+        self.query("PRAGMA query_only = true")
+
     def query(self, sql: str, *values: Any) -> list[Any]:
         with self._lock, self.explained():
             return self._db.execute(sql, values).fetchall()
 
-    def write(self, batches: dict[str, Sequence[Sequence[Any]]]) -> None:
+    def write(self, batches: Mapping[str, Sequence[Sequence[Any]]]) -> None:
         """Run each statement on each of its rows: all of them, or none."""
         with self.transaction() as db:
             for sql, rows in batches.items():
@@ -68,16 +92,39 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self.explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield self._db
+        with self._lock, self.explained():
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    yield self._db
+            except sqlite3.OperationalError:
+                # SQLite leaves a large failed write for the next reader to undo, and on a full
+                # disk another process could not. Reading now undoes it.
+                with suppress(sqlite3.Error):
+                    self._db.execute("PRAGMA user_version")
+                raise
 
-    @contextmanager
-    def explained(self) -> Iterator[None]:
+    def parse(self, model: type[Model], text: str, what: str) -> Model:
+        """A stored record, or a StoreError if it is damaged."""
         try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            advice = _ADVICE.get(code, "Check the folder's permissions and free space.")
-            what = getattr(error, "strerror", None) or error
-            raise StoreError(f"cannot use the store {self.path}: {what}. {advice}") from None
+            return model.model_validate_json(text)
+        except ValidationError:
+            raise StoreError(
+                f"{self.path}: the record of {what} is damaged. Restore the store from a copy, "
+                "or remove a damaged run with `oloproof runs delete RUN`."
+            ) from None
+
+    def explained(self) -> AbstractContextManager[None]:
+        return explaining(f"the store {self.path}")
+
+
+@contextmanager
+def explaining(what: str) -> Iterator[None]:
+    """Turn SQLite's and the system's errors into a StoreError with a next step."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        advice = _ADVICE.get(family, "Check the folder's permissions and free space.")
+        problem = getattr(error, "strerror", None) or error
+        raise StoreError(f"cannot use {what}: {problem}. {advice}") from None

@@ -23,7 +23,7 @@ def _key(label: Label) -> tuple[str, ...]:
 
 def load_labels(store: Database, criterion: str) -> list[Label]:
     rows = store.query("SELECT record FROM labels WHERE criterion = ?", criterion)
-    return [Label.model_validate_json(text) for (text,) in rows]
+    return [store.parse(Label, text, "a label") for (text,) in rows]
 
 
 def save_validation(store: Database, validation: Validation) -> None:
@@ -33,4 +33,4 @@ def save_validation(store: Database, validation: Validation) -> None:
 
 def load_validations(store: Database) -> list[Validation]:
     rows = store.query("SELECT record FROM validations")
-    return [Validation.model_validate_json(text) for (text,) in rows]
+    return [store.parse(Validation, text, "a validation") for (text,) in rows]

@@ -7,16 +7,40 @@ from typing import Any, NamedTuple
 from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment
 from oloproof_core.contracts.data import digest, to_json
 from oloproof_core.contracts.verdict import MISSING, Verdict
+from oloproof_core.errors import StoreError
+from oloproof_core.extensions.artifacts import as_labelled
 
 NOT_RUN = "the run stopped before this case was judged"
+_RARE_FIELDS = ("errored", "errored_parts", "out_of_range", "matched")
+_MALFORMED = '{"malformed":'
+_DAMAGED = (
+    "a stored case is damaged. Restore the store from a copy, or remove its run with "
+    "`oloproof runs delete RUN`."
+)
+
+
+def read_json(text: str, kind: type = dict) -> Any:
+    """Stored JSON text as data of this kind, or a StoreError."""
+    try:
+        data = json.loads(text)
+    except (ValueError, TypeError):
+        raise StoreError(_DAMAGED) from None
+    if not isinstance(data, kind):
+        raise StoreError(_DAMAGED)
+    return data
 
 
 @lru_cache(maxsize=1024)
 def read_verdicts(text: str | None, repeats: int = 1) -> tuple[Verdict, ...]:
     """Read stored verdicts that are joined by commas. A repeat that has none is missing."""
     verdicts = []
-    for value, passed, applicable, parts in json.loads(f"[{text or ''}]"):
-        verdicts.append(Verdict(value, passed, applicable, tuple(parts)))
+    try:
+        for value, passed, applicable, parts, *rest in read_json(f"[{text or ''}]", list):
+            rare = rest[0].items() if rest else ()
+            more: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in rare}
+            verdicts.append(Verdict(value, passed, applicable, tuple(parts), **more))
+    except (ValueError, TypeError, AttributeError):
+        raise StoreError(_DAMAGED) from None
     verdicts += [MISSING] * (repeats - len(verdicts))
     return tuple(verdicts)
 
@@ -26,6 +50,25 @@ def storable(text: str | None) -> str | None:
     if text is None:
         return None
     return text.encode(errors="backslashreplace").decode()
+
+
+def malformed_data(where: str) -> str:
+    """The `data` of a case that stands for a row which could not be read."""
+    return f'{_MALFORMED}{json.dumps(where)},"input":null,"expected":null,"metadata":{{}}}}'
+
+
+def is_malformed(data: str) -> bool:
+    return data.startswith(_MALFORMED)
+
+
+def malformed_cause(data: str) -> str:
+    return f"its row is malformed, and was skipped: {read_json(data)['malformed']}"
+
+
+def content_digest(data: str, group_id: str | None) -> str:
+    """Names what a case asks, whatever its id and metadata. One without text carries it along."""
+    fields = read_json(data)
+    return str(fields.get("content") or digest([fields["input"], fields["expected"], group_id]))
 
 
 class StoredJudgment(NamedTuple):
@@ -38,7 +81,10 @@ class StoredJudgment(NamedTuple):
     @classmethod
     def of(cls, judgment: Judgment) -> "StoredJudgment":
         """Raises CaseError if the judgment is not plain data."""
-        verdict = [judgment.value, judgment.passed, judgment.applicable, judgment.parts]
+        verdict: list[Any] = [judgment.value, judgment.passed, judgment.applicable, judgment.parts]
+        rare = {name: getattr(judgment, name) for name in _RARE_FIELDS if getattr(judgment, name)}
+        if rare:
+            verdict.append(rare)
         detail = None
         if judgment.rationale is not None or judgment.metadata:
             told = {"rationale": judgment.rationale, "metadata": dict(judgment.metadata)}
@@ -47,32 +93,35 @@ class StoredJudgment(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        """Whether nothing of it is missing, so that a resumed run can leave it alone."""
-        return not self.missing and None not in self.read_verdict().parts
+        """Whether a resumed run leaves it alone. A score outside its range is a finding too."""
+        verdict = self.read_verdict()
+        return verdict.out_of_range or (not self.missing and None not in verdict.parts)
 
     def read_verdict(self) -> Verdict:
         return read_verdicts(self.verdict)[0]
 
     def read(self) -> Judgment:
-        told = json.loads(self.detail or "{}")
+        told = read_json(self.detail) if self.detail else {}
         return Judgment(**self.read_verdict()._asdict(), **told, missing=self.missing)
 
 
 class SuiteRow(NamedTuple):
-    """A case of a dataset. `data` and `recorded` (its output and artifacts) are JSON text."""
+    """A case of a dataset. The last three fields are JSON text."""
 
     id: str
     group_id: str | None
     digest: str
     data: str
-    recorded: str | None
+    recorded: str | None = None
+    """Its output and artifacts."""
+    measurements: str | None = None
 
     def read(self) -> CaseContext:
         return CaseContext(id=self.id, group_id=self.group_id, **_fields(self.data, self.recorded))
 
 
 class StoredCase(NamedTuple):
-    """One repeat of one case. `data` and `output` are JSON text; no output means not yet run."""
+    """One repeat of one case. Its data, outputs and measurements are JSON text."""
 
     position: int
     repeat: int
@@ -81,17 +130,33 @@ class StoredCase(NamedTuple):
     digest: str
     data: str
     output: str | None
+    """None until the system has been run."""
     error: str | None
+    measurements: str | None
     judgments: dict[str, StoredJudgment]
 
     @property
-    def output_digest(self) -> str:
-        """Names the case together with exactly what the system made of it."""
-        return digest([self.digest, json.loads(self.output or "null")])
+    def malformed(self) -> bool:
+        return is_malformed(self.data)
 
-    def with_output(self, output: str | None, error: str | None) -> "StoredCase":
+    @property
+    def content(self) -> str:
+        return content_digest(self.data, self.group_id)
+
+    @property
+    def output_digest(self) -> str:
+        """Names the case together with what the system made of it. Labels are tied to this."""
+        return digest([self.digest, _as_labelled(self.output)])
+
+    def with_output(
+        self, output: str | None, error: str | None, measurements: str | None
+    ) -> "StoredCase":
         """This case with a new output, which no evaluator has seen."""
-        return self._replace(output=output, error=error, judgments={})
+        return self._replace(output=output, error=error, measurements=measurements, judgments={})
+
+    def unanswered(self) -> CaseContext:
+        """The case without any output."""
+        return self._replace(output=None).context()
 
     def context(self) -> CaseContext:
         """What an evaluator sees. It is a fresh copy, so the evaluator may change it."""
@@ -110,15 +175,30 @@ class StoredCase(NamedTuple):
             repeat=self.repeat,
             error=self.error,
             judgments=judgments,
+            measurements=read_json(self.measurements) if self.measurements else {},
             **_fields(self.data, self.output),
         )
 
 
 def _fields(data: str, output: str | None) -> dict[str, Any]:
-    fields: dict[str, Any] = json.loads(data)
+    stored = read_json(data)
     if output:
-        fields.update(json.loads(output))
-    return fields
+        stored |= read_json(output)
+    if "input" not in stored:
+        raise StoreError(_DAMAGED)
+    return {key: stored[key] for key in _CASE_KEYS if key in stored}
+
+
+_CASE_KEYS = ("input", "expected", "metadata", "output", "artifacts")
+
+
+def _as_labelled(output: str | None) -> Any:
+    if output is None:
+        return None
+    made = read_json(output)
+    for kind, payload in made.get("artifacts", {}).items():
+        made["artifacts"][kind] = as_labelled(kind, payload)
+    return made
 
 
 class CaseVerdicts(NamedTuple):

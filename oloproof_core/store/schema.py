@@ -20,5 +20,22 @@ MIGRATIONS = (
             PRIMARY KEY (criterion, question, output_digest, labeller))""",
         "CREATE TABLE validations (evaluator_id TEXT NOT NULL, record TEXT NOT NULL)",
     ),
+    (
+        # Apart from the outputs, so that no digest depends on them, and they are quick to scan.
+        """CREATE TABLE measurements (
+            run TEXT, position INTEGER, repeat INTEGER, data TEXT NOT NULL,
+            PRIMARY KEY (run, position, repeat)) WITHOUT ROWID""",
+        # What a pairwise judge saw beside each output. Labels on it outlive the baseline's run.
+        """CREATE TABLE baseline_outputs (
+            run TEXT, position INTEGER, repeat INTEGER, data TEXT,
+            PRIMARY KEY (run, position, repeat))""",
+        """CREATE TABLE attachments (
+            run TEXT, name TEXT, data TEXT NOT NULL, PRIMARY KEY (run, name))""",
+        # Format 1 told of a score outside its range only in words.
+        """UPDATE judgments SET verdict = '[null,null,true,[],{"out_of_range":true}]'
+            WHERE missing GLOB 'the value [-0-9i]* is not a number from *'
+            AND verdict = '[null,null,true,[]]'""",
+    ),
 )
 VERSION = len(MIGRATIONS)
+RUN_TABLES = ("cases", "outputs", "judgments", "measurements", "baseline_outputs", "attachments")

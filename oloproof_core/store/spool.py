@@ -4,9 +4,14 @@ import hashlib
 import sqlite3
 import weakref
 from collections.abc import Iterator
+from typing import Any
 
 from oloproof_core.contracts.data import sample_rank
+from oloproof_core.store.database import explaining
 from oloproof_core.store.rows import SuiteRow
+
+_COLUMNS = ", ".join(SuiteRow._fields)
+_WHAT = "the temporary folder, where a dataset is kept while it is read"
 
 
 class Spool:
@@ -16,33 +21,49 @@ class Spool:
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.create_function("rank", 2, sample_rank)
-        self._db.execute("CREATE TABLE rows (id UNIQUE, group_id, digest, data, recorded, place)")
+        self._db.execute(f"CREATE TABLE rows (place, likeness, {_COLUMNS}, UNIQUE (id))")
 
     def add(self, row: SuiteRow, place: str) -> str | None:
         """Keep a row. If its id is taken, keep nothing and give the place of the earlier row."""
-        try:
-            self._db.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", (*row, place))
-        except sqlite3.IntegrityError:
-            (first,) = self._db.execute("SELECT place FROM rows WHERE id = ?", [row.id]).fetchone()
-            return str(first)
-        return None
+        likeness = hash((row.data, row.recorded))
+        with explaining(_WHAT):
+            insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            if self._db.execute(insert, (place, likeness, *row)).rowcount:
+                return None
+        return str(self._one("SELECT place FROM rows WHERE id = ?", row.id)[0])
+
+    def take(self, case_id: str) -> SuiteRow | None:
+        """Remove a row and give it, if there is one with this id."""
+        found = self._one(f"SELECT {_COLUMNS} FROM rows WHERE id = ?", case_id)
+        self._one("DELETE FROM rows WHERE id = ?", case_id)
+        return SuiteRow(*found) if found else None
 
     def rows(self, seed: int | None = None) -> Iterator[SuiteRow]:
         """In the source's order or, given a seed, shuffled."""
         order = "rowid" if seed is None else f"rank('run {seed:d}', id)"
-        query = f"SELECT id, group_id, digest, data, recorded FROM rows ORDER BY {order}"
-        for columns in self._db.execute(query):
-            yield SuiteRow(*columns)
+        with explaining(_WHAT):
+            for columns in self._db.execute(f"SELECT {_COLUMNS} FROM rows ORDER BY {order}"):
+                yield SuiteRow(*columns)
 
     def digest(self) -> str:
         """The same for the same cases, whatever their order."""
         total = hashlib.sha256()
-        for (each,) in self._db.execute("SELECT digest FROM rows ORDER BY id"):
-            total.update(each.encode())
+        with explaining(_WHAT):
+            for (each,) in self._db.execute("SELECT digest FROM rows ORDER BY id"):
+                total.update(each.encode())
         return total.hexdigest()[:24]
 
     def count_groups(self) -> int:
         """Zero if no row has a group. Otherwise a row without one is a group of its own."""
         query = "SELECT count(DISTINCT group_id), count(*) - count(group_id) FROM rows"
-        named, alone = self._db.execute(query).fetchone()
+        named, alone = self._one(query)
         return int(named + alone) if named else 0
+
+    def count_copies(self) -> int:
+        """How many rows repeat an earlier one but for its id, without sharing a group with it."""
+        query = "SELECT count(DISTINCT coalesce(group_id, 'row ' || id)) AS units FROM rows"
+        return int(self._one(f"SELECT total(units - 1) FROM ({query} GROUP BY likeness)")[0])
+
+    def _one(self, sql: str, *values: Any) -> Any:
+        with explaining(_WHAT):
+            return self._db.execute(sql, values).fetchone()

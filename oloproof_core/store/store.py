@@ -10,6 +10,7 @@ from oloproof_core.errors import ConfigError, listing
 from oloproof_core.store.database import Database
 from oloproof_core.store.locks import claim, is_live
 from oloproof_core.store.rows import SuiteRow
+from oloproof_core.store.schema import RUN_TABLES
 from oloproof_core.store.stored_run import StoredRun
 
 StorePath = str | os.PathLike[str] | None
@@ -42,6 +43,9 @@ class Store(Database):
 
     def find(self, reference: str) -> StoredRun:
         """A run by its id, a unique prefix of one, `latest` or `latest~N`."""
+        return self.run(self.find_id(reference))
+
+    def find_id(self, reference: str) -> str:
         ids = self._ids()
         latest = re.fullmatch(r"latest(?:~(\d{1,9}))?", reference)
         if latest:
@@ -57,7 +61,7 @@ class Store(Database):
             raise ConfigError(
                 f'no run "{reference}" among the {len(ids)} in {self.folder}. See `oloproof runs`.'
             )
-        return self.run(found[0])
+        return found[0]
 
     def run(self, run_id: str) -> StoredRun:
         """A run by its whole id. One whose process died is given as unfinished."""
@@ -72,7 +76,7 @@ class Store(Database):
         found = self.query("SELECT record FROM runs WHERE id = ?", run_id)
         if not found:
             raise ConfigError(f"{run_id} has been deleted. See `oloproof runs`.")
-        return RunRecord.model_validate_json(found[0][0])
+        return self.parse(RunRecord, found[0][0], run_id)
 
     def add_run(self, record: RunRecord, rows: Iterable[SuiteRow], outputs: bool) -> None:
         """Store a run with all its cases and, if `outputs`, their recordings."""
@@ -85,12 +89,16 @@ class Store(Database):
                     error = None if row.recorded else _NO_RECORDING
                     output = (record.id, position, row.recorded, error)
                     db.execute("INSERT INTO outputs VALUES (?, ?, 1, ?, ?)", output)
+                if outputs and row.measurements:
+                    measured = (record.id, position, row.measurements)
+                    db.execute("INSERT INTO measurements VALUES (?, ?, 1, ?)", measured)
 
     def copy_run(self, record: RunRecord, source_id: str, outputs: bool) -> None:
         """Store a run with another run's cases and, if `outputs`, its outputs."""
         tables = {"cases": "position, id, group_id, digest, data"}
         if outputs:
             tables["outputs"] = "position, repeat, data, error"
+            tables["measurements"] = "position, repeat, data"
         with self.transaction() as db:
             db.execute("INSERT INTO runs VALUES (?, ?)", (record.id, record.model_dump_json()))
             for table, columns in tables.items():
@@ -100,7 +108,7 @@ class Store(Database):
     def delete_run(self, run_id: str) -> None:
         with claim(self, run_id), self.transaction() as db:
             db.execute("DELETE FROM runs WHERE id = ?", [run_id])
-            for table in ("cases", "outputs", "judgments"):
+            for table in RUN_TABLES:
                 db.execute(f"DELETE FROM {table} WHERE run = ?", [run_id])
 
 

@@ -9,7 +9,14 @@ from oloproof_core.contracts.case import CaseResult
 from oloproof_core.contracts.records import EvaluatorInfo, RunRecord
 from oloproof_core.errors import ConfigError, suggest
 from oloproof_core.store.database import Database
-from oloproof_core.store.rows import CaseVerdicts, StoredCase, StoredJudgment, storable
+from oloproof_core.store.rows import (
+    CaseVerdicts,
+    StoredCase,
+    StoredJudgment,
+    is_malformed,
+    malformed_cause,
+    storable,
+)
 
 PAGE = 100  # rows with their text
 SMALL_ROWS_PAGE = 2000
@@ -72,16 +79,27 @@ class StoredRun:
         for position, repeat, *output in select("position, repeat, data, error", "outputs"):
             outputs[position, repeat] = output
 
+        measurements = {}
+        for position, repeat, text in select("position, repeat, data", "measurements"):
+            measurements[position, repeat] = text
+
         cases = []
         for position, case_id, group_id, digest, data in select(_CASE_COLUMNS, "cases"):
             for repeat in range(1, self.record.repeats + 1):
                 output, error = outputs.get((position, repeat), (None, None))
-                judged = judgments[position, repeat]
-                cases.append(
-                    StoredCase(
-                        position, repeat, case_id, group_id, digest, data, output, error, judged
-                    )
+                case = StoredCase(
+                    position=position,
+                    repeat=repeat,
+                    id=case_id,
+                    group_id=group_id,
+                    digest=digest,
+                    data=data,
+                    output=output,
+                    error=malformed_cause(data) if is_malformed(data) else error,
+                    measurements=measurements.get((position, repeat)),
+                    judgments=judgments[position, repeat],
                 )
+                cases.append(case)
         return cases
 
     def verdicts(

@@ -43,6 +43,9 @@ class Writer:
     def output(self, case: StoredCase) -> None:
         row = (self._run_id, case.position, case.repeat, case.output, storable(case.error))
         self._add("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?)", row, case.output)
+        # Even an empty row is written, since it replaces that of an earlier try.
+        measured = (self._run_id, case.position, case.repeat, case.measurements or "{}")
+        self._add("INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?)", measured, None)
 
     def judgment(self, case: StoredCase, criterion: str, judgment: StoredJudgment) -> None:
         row = (self._run_id, case.position, case.repeat, criterion, *judgment)

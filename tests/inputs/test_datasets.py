@@ -55,7 +55,7 @@ def test_a_changed_case_is_another_suite():
         ('{"id": 1, "input": 1}', 'duplicate id "1", first used at line 1'),
         ('{"id": 3}', 'the row has no "input"'),
         ('{"input": 1, "input": 2}', 'the key "input" is given twice'),
-        ('{"input": NaN}', "row['input'] is NaN"),
+        ('{"input": Infinity}', "row['input'] is Infinity"),
         ('{"input": 1', "not valid JSON"),
         ('"text"', "a row must be an object"),
     ],
@@ -79,7 +79,7 @@ def test_a_bad_row_is_refused_with_its_line_or_skipped_and_counted(row, message)
         ("a.csv", "id,input\n1,a,b\n", "line 2: 3 cells"),
         ("a.csv", 'id,input\n1,"a\n2,b\n', "line 2: not valid CSV"),
         ("a.parquet", "PAR1", "installed formats: jsonl, json, csv"),
-        ("a.jsonl", '{"messages": []}', "installed formats: jsonl, json, csv"),
+        ("a.jsonl", '{"messages": []}', "--format chat"),
     ],
 )
 def test_a_file_that_is_no_suite_is_refused(name, content, message):

@@ -44,9 +44,14 @@ def test_resume_runs_only_what_is_unfinished_or_missing(run, judge):
 
 
 def test_a_case_that_failed_its_criterion_gets_no_second_chance(run):
-    first = run(system(lambda n: -1, name="bot"))
+    def bot(n):
+        return n if mended else -1
 
-    assert run(system(lambda n: n, name="bot"), resume=first.id).metrics["same"].estimate == 0
+    mended = False
+    first = run(bot)
+    mended = True
+
+    assert run(bot, resume=first.id).metrics["same"].estimate == 0
 
 
 @pytest.mark.parametrize(
@@ -183,7 +188,13 @@ def test_a_live_run_is_protected_and_a_dead_one_is_not_listed_as_running(project
 
 def test_a_resumed_run_keeps_its_policy_and_counts_the_errors_that_it_tried_again(run):
     policy = {"rules": [{"id": "floor", "metric": "same", "min": 0.9}]}
-    first = run(lambda n: 1 // (n > 2) - 2, policy=policy)
-    resumed = run(lambda n: -1, resume=first.id)
+
+    def bot(n):
+        return -1 if mended else 1 // (n > 2) - 2
+
+    mended = False
+    first = run(bot, policy=policy)
+    mended = True
+    resumed = run(bot, resume=first.id)
     assert (resumed.exit_code, load_run().exit_code) == (1, 1)
     assert "another try, 3 in all" in resumed.notes[0]

@@ -23,6 +23,8 @@ _BASES = {
     "statistical_methods": "contracts.statistics:StatisticalMethod",
     "dataset_readers": "inputs.reader:DatasetReader",
     "reporters": "api.reporting:Reporter",
+    "price_lists": "contracts.measurements:PriceList",
+    "row_filters": "inputs.reader:RowFilter",
     "executors": "contracts.executor:Executor",
 }
 

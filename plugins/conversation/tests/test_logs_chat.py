@@ -278,8 +278,8 @@ def test_two_columns_that_could_be_the_id_are_refused_even_when_skipping():
         load_dataset(rows, "chat", skip_malformed=True)
 
 
-def test_a_file_in_another_format_gets_the_installed_formats():
-    with pytest.raises(ConfigError, match=r"installed formats: .*turns"):
+def test_a_file_in_another_format_is_told_to_check_the_format():
+    with pytest.raises(ConfigError, match="check `format`"):
         load_dataset(save("log.jsonl", {"session_id": 1, "user": "a", "bot": "b"}), "chat")
 
 

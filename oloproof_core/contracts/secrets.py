@@ -1,0 +1,46 @@
+"""Keeping keys out of what is stored and printed."""
+
+import os
+import re
+from typing import Any
+
+HIDDEN = "[hidden]"
+SHORTEST_KEY = 8  # Anything shorter is a placeholder such as "EMPTY", and may be an ordinary word.
+
+_NAME = r"(?:api[_-]?key|authorization|credentials?|password|secret|(?<![a-z])key|token)"
+_NAME_OF_A_KEY = re.compile(rf"{_NAME}$", re.IGNORECASE)
+_KEY = r"[\w.~+/=-]"
+_LOOKS_LIKE_A_KEY = re.compile(
+    r"\b(?:sk-|gsk_|xai-|hf_|ghp_|AIza|AKIA|ASIA)[\w-]{16,}"
+    rf"|(?<=Bearer ){_KEY}{{12,}}"
+    r"|(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,200}(?=@)"  # a URL's login
+)
+# With a digit in it, so that "unknown key: departure_airport" stays readable.
+_NAMED_KEY = re.compile(
+    rf"""({_NAME}["']?\s?[=:]\s?["']?)(?={_KEY}{{0,200}}\d){_KEY}{{12,}}""", re.IGNORECASE
+)
+
+
+def names_a_key(name: str) -> bool:
+    """Whether a variable, header or setting of this name would hold a key."""
+    return bool(_NAME_OF_A_KEY.search(name))
+
+
+def hide_keys(text: str) -> str:
+    """Text without the keys that are in the environment, or anything that plainly is one."""
+    for name, value in list(os.environ.items()):
+        if len(value) >= SHORTEST_KEY and names_a_key(name):
+            text = text.replace(value.strip(), HIDDEN) if value.strip() else text
+    text = _LOOKS_LIKE_A_KEY.sub(HIDDEN, text)
+    return _NAMED_KEY.sub(rf"\1{HIDDEN}", text)
+
+
+def hide_keys_in(data: Any) -> Any:
+    """`hide_keys`, on every string in JSON data."""
+    if isinstance(data, str):
+        return hide_keys(data)
+    if isinstance(data, dict):
+        return {key: hide_keys_in(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [hide_keys_in(value) for value in data]
+    return data

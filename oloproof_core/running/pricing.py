@@ -1,0 +1,70 @@
+"""From a case's calls to models to its tokens and its cost. An unknown price is never free."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+
+from oloproof_core.contracts.measurements import Measurement, PriceList, Usage
+from oloproof_core.extensions import registry
+from oloproof_core.running.session import add_note, session
+
+MILLION = 1_000_000
+
+
+def usage_totals(calls: Sequence[Usage | None]) -> dict[str, Measurement]:
+    """Each total is missing if any call lacks its share of it. With no call there is none."""
+    if not calls:
+        return {}
+    known = [call or Usage() for call in calls]
+    return {
+        "input_tokens": _total([call.input_tokens for call in known]),
+        "output_tokens": _total([call.output_tokens for call in known]),
+        "cost": _total([_cost(call) for call in known]),
+    }
+
+
+def priced(recorded: str | None) -> str | None:
+    """A row's measurements, as JSON text, with totals in place of its list of calls."""
+    if recorded is None or '"usage"' not in recorded:
+        return recorded
+    given = json.loads(recorded)
+    calls = [Usage(**(call or {})) for call in given.pop("usage", [])]
+    return json.dumps(usage_totals(calls) | given)
+
+
+def _total(amounts: Sequence[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if len(known) == len(amounts) else None
+
+
+def _cost(call: Usage) -> float | None:
+    if call.cost is not None:
+        return call.cost
+    if call.input_tokens is None or call.output_tokens is None:
+        return None
+    if call.model is None:
+        add_note('cost is missing where usage names no "model"')
+        return None
+
+    price = session().settings.prices.get(call.model)
+    if price is not None:
+        cached = min(call.cached_tokens or 0, call.input_tokens)
+        cached_price = price.input if price.cached_input is None else price.cached_input
+        for_input = (call.input_tokens - cached) * price.input + cached * cached_price
+        return (for_input + call.output_tokens * price.output) / MILLION
+
+    for price_list in _price_lists():
+        cost = price_list.cost(call)
+        if cost is not None:
+            return cost
+    other_way = "" if _price_lists() else ", or install the plugin oloproof-prices"
+    add_note(
+        f'cost is missing for the model "{call.model:.80}", whose price is not known. '
+        f"Give it under `prices`{other_way}"
+    )
+    return None
+
+
+@cache
+def _price_lists() -> list[PriceList]:
+    return [offer.load()() for offer in registry.offers("price_lists")]
