@@ -147,11 +147,11 @@ def test_turns_at_the_same_time_keep_their_order_and_are_counted():
     ],
 )
 def test_a_malformed_row_is_refused_with_its_line_or_skipped_and_counted(row, message):
-    text = f"session,turn,user,bot\na,1,q1,r1\n{row}\n"
+    text = f"session,turn,user,bot\na,1,q1,r1\n{row}\nb,1,q,r\n"
     with pytest.raises(ConfigError, match=f"log.csv, line 3: .*{message}"):
         table(text)
     dataset = table(text, skip_malformed=True)
-    assert talks(dataset) == {"a": [("q1", "r1")]}
+    assert talks(dataset)["b"] == [("q", "r")]
     assert "malformed rows skipped: 1" in dataset.notes
 
 

@@ -1,26 +1,46 @@
 """Reading what `chat` returns, by a log's rules, so that a replay reads like its recording."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from oloproof import CaseError, ConfigError
-from oloproof_conversation.logs.messages import read_messages
-from oloproof_conversation.logs.passages import read_passages
+from oloproof.plugin import add_note
+from oloproof_conversation.logs.calls import refuse_unread_calls
+from oloproof_conversation.logs.messages import (
+    EVENT_KEYS,
+    KNOWN_KEYS,
+    is_message,
+    read_answer,
+    read_content,
+    read_conversation,
+    read_message,
+    read_response,
+    with_stated_usage,
+)
+from oloproof_conversation.logs.model import Message, after_last_question
+from oloproof_conversation.logs.parts import as_response, is_known_part, unwrapped
+from oloproof_conversation.logs.payloads import answer_in_column
 from oloproof_conversation.logs.transcript import Transcript
-from oloproof_conversation.logs.usage import read_usage
-from oloproof_conversation.logs.values import listed
+from oloproof_conversation.logs.values import as_plain, listed
 
-_FORMS = 'Return text, {"answer": ..., "tool_calls": ...} or OpenAI-style messages'
+# Not "stop_reason", which some APIs put on every message.
+_END = "end_conversation"
+_OWN_KEYS = EVENT_KEYS.union(["answer", "content", "messages", "model", "usage", _END])
+_FORMS = 'Return text, {"answer": ..., "tool_calls": ...}, or a model\'s messages or response'
 
 
 class Reply(NamedTuple):
+    """What the assistant said and did in one turn."""
+
     answer: str | None
     tool_calls: list[dict[str, Any]]
     stop_reason: str | None
+    """Why the assistant ended the conversation, if it did."""
     order: list[dict[str, Any]] | None
     passages: list[dict[str, str]] | None
     usage: list[dict[str, Any] | None]
+    """What each call to a model used, or None where that is not known. Empty if none is known."""
 
     @property
     def turn(self) -> dict[str, Any]:
@@ -36,13 +56,15 @@ class Reply(NamedTuple):
 
 
 def read_reply(reply: Any) -> Reply:
-    if isinstance(reply, str):
+    """Read what `chat` returned. Raises CaseError for anything that cannot be recorded."""
+    if isinstance(reply, str) and not reply.strip():
         return Reply(reply, [], None, None, None, [])
-    messages = [_message(item) for item in (reply if isinstance(reply, list) else [reply])]
     transcript = Transcript()
+    if isinstance(reply, str):
+        transcript.open_turn(None)  # so that a text of nothing but thoughts is an empty answer
     try:
-        transcript.extend(read_messages(messages))
-        # The last turn, since some agents return the whole conversation.
+        items = _items(reply)
+        transcript.extend(after_last_question(_messages(items)))
         turn = transcript.artifact()["turns"][-1]
         # A copy, since the assistant may go on to change what a tool returned.
         calls = json.loads(json.dumps(turn.get("tool_calls", []), allow_nan=False))
@@ -50,26 +72,108 @@ def read_reply(reply: Any) -> Reply:
         raise CaseError(f"chat's reply, {error}") from None
     except (TypeError, ValueError, RecursionError) as error:
         raise CaseError(f"chat's tool calls are not JSON data: {error}") from None
-    # Not "stop_reason", which some APIs put on every message.
-    ended = messages[-1].get("end_conversation") if messages else None
-    reason = "the assistant ended it" if ended is True else str(ended) if ended else None
-    last = messages[-1] if messages else {}
-    passages = None if last.get("passages") is None else read_passages(last["passages"])
-    usage = [read_usage(each) for each in listed(last.get("usage"))]
-    return Reply(turn["answer"], calls, reason, turn.get("order"), passages, usage)
+    return Reply(
+        answer=turn["answer"],
+        tool_calls=calls,
+        stop_reason=_stop_reason(items),
+        order=turn.get("order"),
+        passages=turn.get("passages"),
+        usage=transcript.measurements().get("usage", []),
+    )
 
 
-def _message(item: Any) -> Mapping[str, Any]:
-    if hasattr(item, "model_dump"):  # as the message objects of model SDKs have
-        item = item.model_dump()
-    if not isinstance(item, Mapping):
-        raise CaseError(f"chat returned {type(item).__name__}. {_FORMS}")
-    if "answer" not in item and item.keys() & {"role", "type"}:
-        return item
-    if not item.keys() & {"answer", "content", "tool_calls", "end_conversation"}:
+def _items(reply: Any) -> list[Mapping[str, Any]]:
+    if isinstance(reply, str):
+        return [{"answer": reply}]
+    items = []
+    for item in reply if isinstance(reply, list) else [reply]:
+        plain = as_plain(item)
+        if not isinstance(plain, Mapping):
+            raise CaseError(f"chat returned {type(item).__name__}. {_FORMS}")
+        items.append(plain)
+    return items
+
+
+def _messages(items: list[Mapping[str, Any]]) -> list[Message]:
+    streamed = as_response(items)
+    if streamed is not None:
+        return read_response(streamed)
+    if items and all(_is_typed_part(item) for item in items):
+        return read_content("assistant", items)
+    messages = []
+    for number, item in enumerate(items, 1):
+        try:
+            messages += _read_item(item)
+        except ConfigError as error:
+            raise ConfigError(f"message {number}: {error}") from None
+    return messages
+
+
+def _is_typed_part(item: Mapping[str, Any]) -> bool:
+    has_a_speaker = "role" in item or "answer" in item
+    return "type" in item and not has_a_speaker and is_known_part(item)
+
+
+def _read_item(item: Mapping[str, Any]) -> list[Message]:
+    if "answer" not in item:
+        response = as_response(item)
+        if response is not None:
+            return read_response(response)
+        message = unwrapped(item)
+        if "role" in message or "type" in message or message.keys() >= {"from", "value"}:
+            messages = read_message(message)
+            if not is_known_part(message):
+                _note_unrecorded(message, KNOWN_KEYS.union([_END, "is_error", "error"]))
+            return messages
+    if item.keys().isdisjoint(("answer", "content", "messages", "tool_calls", _END)):
         raise CaseError(
             f"chat returned no answer, only the keys {list(item)!r:.100}. {_FORMS}; or, for an "
             "HTTP endpoint, give the path to one as its `answer`"
         )
-    kept = {key: item.get(key) for key in ("tool_calls", "end_conversation", "passages", "usage")}
-    return {"role": "assistant", "content": item.get("answer", item.get("content")), **kept}
+    return _read_own_form(item)
+
+
+def _read_own_form(item: Mapping[str, Any]) -> list[Message]:
+    """An answer, an agent's messages or both, with any calls, passages and usage beside them."""
+    answer = item.get("answer", item.get("content"))
+    history = listed(item.get("messages"))
+    has_history = answer is None or any(map(is_message, history))
+    recorded_keys = _OWN_KEYS if has_history else _OWN_KEYS - {"messages"}
+    refuse_unread_calls(item, recorded_keys)
+    _note_unrecorded(item, recorded_keys)
+    beside = read_answer(None, item)
+    events = [message for message in beside if message.role != "usage"]
+    said = after_last_question(read_conversation(history)) if has_history else []
+    if any(message.role == "call" for message in events):
+        # The calls are listed for us, so those in the messages are the same ones.
+        said = [each for each in said if each.role not in ("call", "result", "failure")]
+    if answer is not None:
+        # The user saw the answer, whatever the agent wrote on its way there.
+        said = [message for message in said if message.role != "assistant"]
+        has_usage = any(message.role == "usage" for message in said)
+        said += [each for each in _read_answer(answer) if each.role != "usage" or not has_usage]
+    if item.get("usage") is None:
+        return events + said
+    return with_stated_usage(events + said, listed(item["usage"]), item.get("model"))
+
+
+def _read_answer(answer: Any) -> list[Message]:
+    if isinstance(answer, dict) and len(answer) == 1:
+        return read_content("assistant", answer)  # a structured answer, and no wrapper
+    return answer_in_column(answer)
+
+
+def _note_unrecorded(item: Mapping[str, Any], recorded_keys: Container[str]) -> None:
+    for key, value in item.items():
+        if key not in recorded_keys and value is not None:
+            add_note(
+                f'the key "{key!s:.60}" of chat\'s reply is not recorded, so no evaluator sees it. '
+                'The keys that are: "answer", "tool_calls", "passages" and "usage"'
+            )
+
+
+def _stop_reason(items: list[Mapping[str, Any]]) -> str | None:
+    ended = items[-1].get(_END) if items else None
+    if ended is True:
+        return "the assistant ended it"
+    return str(ended) if ended else None

@@ -6,11 +6,18 @@ from typing import Any
 from oloproof import ConfigError
 from oloproof.plugin import Source
 from oloproof_conversation.logs import columns
-from oloproof_conversation.logs.messages import read_content, read_messages
-from oloproof_conversation.logs.payloads import answer_in_column
-from oloproof_conversation.logs.reader import LogReader, Recording
+from oloproof_conversation.logs.messages import read_conversation
+from oloproof_conversation.logs.model import Message, after_last_question
+from oloproof_conversation.logs.payloads import SYSTEM_IN_A_REQUEST, answer_in_column, read_prompt
+from oloproof_conversation.logs.reader import Recording
+from oloproof_conversation.logs.tables import (
+    Speakers,
+    TableLog,
+    in_metadata,
+    with_row_usage,
+)
 from oloproof_conversation.logs.transcript import Transcript
-from oloproof_conversation.logs.values import read_id, read_time
+from oloproof_conversation.logs.values import read_id
 
 _NAMES = {
     "id": ("id", *columns.SESSION),
@@ -21,65 +28,96 @@ _NAMES = {
     "answer": (),  # A column of that name may as well hold a reference, so it has to be mapped.
     "system": columns.SYSTEM,
 }
-_BESIDE = {columns.plain(name) for name in columns.ANSWERS} - {"assistant", "bot", "ai"}
+_LIKE_AN_ANSWER = {columns.plain(name) for name in columns.ANSWERS} - {"assistant", "bot", "ai"}
 
 
-class ChatLog(LogReader):
-    """A row holds a list of messages: OpenAI's, Anthropic's, ShareGPT's, or {user, bot} pairs."""
-
-    time_format: str | None = None
-    """How times are written, as for `strptime`, if not as ISO 8601 or Unix time."""
+class ChatLog(TableLog):
+    """A row holds a list of messages in any dialect, or of {user, bot} pairs."""
 
     def recordings(self, source: Source) -> Iterator[Recording]:
-        fields = columns.checked_fields(source, _NAMES | {"time": columns.TIME})
-        table = columns.Columns(_NAMES, fields)
-        # The time stays in the metadata, and is read only when a selection needs it.
-        clock = columns.Columns({"time": columns.TIME}, fields)
-        number, answered, beside = 0, "answer" in fields, set[str]()
+        """Yield each row's conversation."""
+        rows = _Rows(self, source)
         for number, (where, data) in enumerate(source.records(), 1):
+            if isinstance(data, list):
+                data = {rows.fields.get("messages") or "messages": data}
+            # Numbered by row, so that a selection does not change a conversation's id.
+            case_id = f"case_{number}"
             try:
-                if isinstance(data, list):
-                    data = {fields.get("messages") or "messages": data}
                 if not isinstance(data, Mapping):
                     raise ConfigError('a row must be an object such as {"messages": [...]}.')
-                found, row = table.split(data)
-                if "messages" not in found:
-                    raise columns.lacks("list of messages", "messages", data, fields)
-                # Numbered by row, so that a selection does not change a conversation's id.
-                name = read_id(found["id"]) if "id" in found else f"case_{number}"
-                recording = Recording(where, name, _transcript(found), self._time(clock, data), row)
-                answered |= _ends_on_an_answer(recording.transcript)
-                beside |= {c for c in data if columns.plain(c) in _BESIDE and c not in table.named}
+                given_id = rows.table.find(data, "id")
+                if given_id is not None:
+                    case_id = read_id(given_id)
+                recording = rows.read(where, case_id, data)
             except columns.Ambiguous as error:
                 raise ConfigError(f"{source.name}, {where}: {error}") from None
             except ConfigError as error:
                 source.reject(where, str(error))
             else:
                 yield recording
-        if number:
-            columns.refuse_unseen(source, table)
-        if beside and not answered:  # Left in the metadata, it would never be judged.
+        rows.check()
+
+
+class _Rows:
+    """Reads a log's rows, and keeps what is needed to tell afterwards if it was misread."""
+
+    def __init__(self, log: ChatLog, source: Source) -> None:
+        self.fields = columns.checked_fields(source, _NAMES | {"time": columns.TIME})
+        self.table = columns.Columns(_NAMES, self.fields)
+        # The time stays in the metadata, and is read only when a selection needs it.
+        self._clock = columns.Columns({"time": columns.TIME}, self.fields)
+        self._log = log
+        self._source = source
+        self._speakers = Speakers(log.roles)
+        self._has_rows = False
+        self._has_a_last_answer = "answer" in self.fields
+        self._like_an_answer: set[str] = set()
+
+    def read(self, where: str, case_id: str, data: Mapping[str, Any]) -> Recording:
+        self._has_rows = True
+        found, case = self.table.split(data)
+        if "messages" not in found:
+            raise columns.lacks("list of messages", "messages", data, self.fields)
+        messages = self._messages(found, case)
+        transcript = Transcript()
+        transcript.extend(with_row_usage(messages, case))
+        time = self._clock.find(data, "time") if self._log.selects_by_time else None
+        started = None if time is None else self._log.seconds(time)
+
+        self._speakers.hear(messages)
+        if _ends_on_an_answer(messages):
+            self._has_a_last_answer = True
+        for column in data:
+            if columns.plain(column) in _LIKE_AN_ANSWER and column not in self.table.named:
+                self._like_an_answer.add(column)
+        return Recording(where, case_id, transcript, started, case)
+
+    def _messages(self, found: Mapping[str, Any], case: Mapping[str, Any]) -> list[Message]:
+        messages = read_conversation(found["messages"], self._log.roles)
+        prompt = found.get("system")
+        if prompt is None and "system" not in self.fields:
+            prompt = in_metadata(case, *SYSTEM_IN_A_REQUEST)
+        system = read_prompt(prompt)
+        if messages[:1] != system:
+            messages = system + messages
+        if not _ends_on_an_answer(messages):
+            messages += answer_in_column(found.get("answer"))
+        return messages
+
+    def check(self) -> None:
+        if self._has_rows:
+            columns.refuse_unseen(self._source, self.table)
+        if self._like_an_answer and not self._has_a_last_answer:
+            # Left in the metadata, it would never be judged.
+            column = min(self._like_an_answer)
             raise ConfigError(
-                f'{source.name}: no conversation ends on an answer, and "{min(beside)}" may hold '
-                f'it. Say so with `fields`, as in {{"answer": "{min(beside)}"}}; or map it to '
+                f'{self._source.name}: no conversation ends on an answer, and "{column}" may hold '
+                f'it. Say so with `fields`, as in {{"answer": "{column}"}}; or map it to '
                 '"expected", or "answer" to null.'
             )
-
-    def _time(self, clock: columns.Columns, data: Mapping[str, Any]) -> float | None:
-        time = clock.split(data)[0].get("time") if self.selects_by_time else None
-        only_to_sort = not (self.since or self.until)
-        return None if time is None else read_time(time, self.time_format, only_to_sort)
+        self._speakers.check(self._source)
 
 
-def _transcript(found: Mapping[str, Any]) -> Transcript:
-    messages = read_messages(found["messages"])
-    system = list(read_content("system", found.get("system")))
-    transcript = Transcript()
-    transcript.extend(messages if messages[:1] == system else system + messages)
-    if not _ends_on_an_answer(transcript):
-        transcript.extend(answer_in_column(found.get("answer")))
-    return transcript
-
-
-def _ends_on_an_answer(transcript: Transcript) -> bool:
-    return any(turn["answer"] for turn in transcript.turns[-1:])
+def _ends_on_an_answer(messages: list[Message]) -> bool:
+    reply = after_last_question(messages)
+    return any(message.role == "assistant" and message.value for message in reply)

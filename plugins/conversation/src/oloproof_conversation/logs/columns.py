@@ -32,21 +32,35 @@ def plain(name: Any) -> str:
 
 @lru_cache(maxsize=1024)
 def _misspelt(column: Any) -> str | None:
+    """The key of a case that a column's name is nearly."""
     near = get_close_matches(str(column)[:50].lower(), _CASE, n=1, cutoff=0.9)
-    return near[0] if near and plain(column) != plain(near[0]) else None
+    if near and plain(column) != plain(near[0]):
+        return near[0]
+    return None
 
 
 def checked_fields(source: Source, names: Mapping[str, Iterable[str]]) -> dict[str, Any]:
     """The user's `fields`, in which any usual name of a field stands for that field."""
     known = {**names, **_CASE}
-    meant = {plain(name): field for field in known for name in known[field]}
-    meant |= {plain(field): field for field in known}
+    meanings = _fields_by_name(known)
+    meanings.update({plain(field): field for field in known})
+    fields = {}
     for key, spec in source.fields.items():
-        if plain(key) not in meant:
+        field = meanings.get(plain(key))
+        if field is None:
             raise ConfigError(f'fields: unknown key "{key}". Choose from: {", ".join(known)}.')
-        if meant[plain(key)] not in _CASE and not isinstance(spec, str | None):
+        if field not in _CASE and not isinstance(spec, str | None):
             raise ConfigError(f'fields: "{key}" takes the name of one column.')
-    return {meant[plain(key)]: spec for key, spec in source.fields.items()}
+        fields[field] = spec
+    return fields
+
+
+def _fields_by_name(names: Mapping[str, Iterable[str]]) -> dict[str, str]:
+    fields = {}
+    for field, usual_names in names.items():
+        for name in usual_names:
+            fields[plain(name)] = field
+    return fields
 
 
 def _spread(spec: Any) -> dict[str, str]:
@@ -61,69 +75,110 @@ class Columns:
     def __init__(self, names: Mapping[str, Iterable[str]], fields: Mapping[str, Any]) -> None:
         names = {**names, **_CASE}
         self._mapped = {field: spec for field, spec in fields.items() if field in names and spec}
-        self._usual = {
-            plain(name): field for field in names if field not in fields for name in names[field]
-        }
-        self.named = {path for spec in self._mapped.values() for path in _spread(spec).values()}
+        unmapped = {field: usual for field, usual in names.items() if field not in fields}
+        self._usual = _fields_by_name(unmapped)
+        self.named: set[str] = set()
+        """The columns and paths that `fields` names."""
+        for spec in self._mapped.values():
+            self.named.update(_spread(spec).values())
         self.seen: set[str] = set()
+        """Those of them that some row had."""
         self._taken = self.named | {path.partition(".")[0] for path in self.named}
         self._chosen: dict[str, str] = {}
 
     def offered(self, data: Mapping[str, Any]) -> set[str]:
         """The fields for which a row has a column."""
-        usual = {self._usual.get(plain(name), "") for name in data if name not in self._taken}
-        paths = {field: str(spec) for field, spec in self._mapped.items()}
-        return usual | {
-            f for f, path in paths.items() if path in data or path.split(".")[0] in data
-        }
+        offered = set()
+        for column in data:
+            field = self._usual_field(column)
+            if field is not None:
+                offered.add(field)
+        for field, spec in self._mapped.items():
+            path = str(spec)
+            if path in data or path.partition(".")[0] in data:
+                offered.add(field)
+        return offered
+
+    def find(self, data: Mapping[str, Any], field: str) -> Any:
+        """One field's value, or None if it is blank. It is found even in a malformed row."""
+        value = None
+        if field in self._mapped:
+            value = self._mapped_value(data, self._mapped[field])
+        for column in data:
+            if self._usual_field(column) == field:
+                self._choose(field, column)
+                value = data[column]
+        return None if _is_blank(value) else value
 
     def split(self, data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """A row's fields that have a value, and the case's "expected", "group_id", "metadata"."""
         found: dict[str, Any] = {}
-        nested: dict[str, dict[str, Any]] = {"expected": {}, "metadata": {}}
+        spread: dict[str, dict[str, Any]] = {"expected": {}, "metadata": {}}
         for column, value in data.items():
-            head, _, rest = str(column).partition(".")
             if column in self._taken:
                 continue
-            if field := self._usual.get(plain(column)):
+            field = self._usual_field(column)
+            head, _, rest = str(column).partition(".")
+            if field is not None:
                 self._choose(field, column)
                 found[field] = value
-            elif rest and plain(head) in nested:
-                nested[plain(head)][rest] = value
-            elif meant := _misspelt(column):
-                raise ConfigError(f'unknown key "{column}". Did you mean "{meant}"?')
+            elif rest and plain(head) in spread:
+                spread[plain(head)][rest] = value
+            elif _misspelt(column) is not None:
+                raise ConfigError(f'unknown key "{column}". Did you mean "{_misspelt(column)}"?')
             else:
-                nested["metadata"][column] = _as_data(value)
+                spread["metadata"][column] = _as_data(value)
         for field, spec in self._mapped.items():
-            values = {}
-            for name, path in _spread(spec).items():
-                with suppress(KeyError):
-                    values[name] = _at(data, path)
-                    self.seen.add(path)
-            found[field] = values.get(spec) if isinstance(spec, str) else values or None
+            found[field] = self._mapped_value(data, spec)
         case = {key: from_cell(found.pop(key, None)) for key in _CASE}
-        for key, more in nested.items():
-            if isinstance(case[key], Mapping) or case[key] is None:
-                case[key] = more | dict(case[key] or {}) or None
-            elif more or key == "metadata":
-                raise ConfigError(f'"{key}" must be an object of keys and values.')
-        kept = (
-            f for f in found if not _is_blank(found[f]) or (f in _TEXTS and found[f] is not None)
-        )
-        return {field: found[field] for field in kept}, case
+        for key, more in spread.items():
+            case[key] = _with_columns(key, case[key], more)
+        filled = {field: value for field, value in found.items() if _has_a_value(field, value)}
+        return filled, case
+
+    def _usual_field(self, column: str) -> str | None:
+        return None if column in self._taken else self._usual.get(plain(column))
+
+    def _mapped_value(self, data: Mapping[str, Any], spec: Any) -> Any:
+        values = {}
+        for name, path in _spread(spec).items():
+            with suppress(KeyError):
+                values[name] = _at(data, path)
+                self.seen.add(path)
+        if isinstance(spec, str):
+            return values.get(spec)
+        return values or None
 
     def _choose(self, field: str, column: str) -> None:
         # Checked over the whole log, since a CSV row leaves out its blank cells.
-        if plain(first := self._chosen.setdefault(field, column)) != plain(column):
+        first = self._chosen.setdefault(field, column)
+        if plain(first) != plain(column):
             raise Ambiguous(
                 f'both "{first}" and "{column}" could be the column for "{field}". '
                 f'Choose with `fields`, as in {{"{field}": "{first}"}}.'
             )
 
 
+def _with_columns(key: str, value: Any, more: dict[str, Any]) -> Any:
+    """A case's "expected" or "metadata", with the keys that came from columns of their own."""
+    if value is None or isinstance(value, Mapping):
+        return {**more, **(value or {})} or None
+    if more or key == "metadata":
+        raise ConfigError(f'"{key}" must be an object of keys and values.')
+    return value
+
+
+def _has_a_value(field: str, value: Any) -> bool:
+    if field in _TEXTS:
+        return value is not None
+    return not _is_blank(value)
+
+
 def _at(data: Mapping[str, Any], path: str) -> Any:
+    if path in data:
+        return data[path]
     column, _, rest = path.partition(".")
-    return data[path] if path in data else lookup(from_cell(data[column]), rest)
+    return lookup(from_cell(data[column]), rest)
 
 
 def _is_blank(value: Any) -> bool:
@@ -138,7 +193,9 @@ def _as_data(value: Any) -> Any:
 
 
 def lacks(what: str, field: str, data: Mapping[str, Any], fields: Mapping[str, Any]) -> ConfigError:
-    has = f"The row has {', '.join(map(str, data)) or 'nothing':.300}."
+    """The error for a row in which a field that is needed was not found."""
+    column_names = ", ".join(map(str, data)) or "nothing"
+    has = f"The row has {column_names:.300}."
     if len(data) == 1 and all(isinstance(cell, str) for cell in data.values()):  # as under a title
         has += " In a CSV file, the header must be the first row."
     if fields.get(field):
@@ -150,8 +207,14 @@ def lacks(what: str, field: str, data: Mapping[str, Any], fields: Mapping[str, A
 
 
 def refuse_unseen(source: Source, *tables: Columns) -> None:
-    named = {path for table in tables for path in table.named}
-    if unseen := named.difference(*(table.seen for table in tables)):
+    """Refuse a log in which no row has a column that `fields` names."""
+    named: set[str] = set()
+    seen: set[str] = set()
+    for table in tables:
+        named |= table.named
+        seen |= table.seen
+    unseen = named - seen
+    if unseen:
         raise ConfigError(
             f'{source.name}: `fields` names "{min(unseen)}", which no row has. Check its spelling.'
         )

@@ -1,186 +1,311 @@
-"""Messages in the dialects that chat APIs and their logs use, read into one flat form."""
+"""Reading messages of any dialect into the message model."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from oloproof import ConfigError
-from oloproof.plugin import as_text
-from oloproof_conversation.logs.model import Message, Role
-from oloproof_conversation.logs.values import from_cell, from_json
+from oloproof_conversation.logs import dialects
+from oloproof_conversation.logs.calls import (
+    outcome,
+    read_calls,
+    refuse_unread_calls,
+    says_it_failed,
+)
+from oloproof_conversation.logs.dialects.base import Item, KeyReader, Response, speech
+from oloproof_conversation.logs.model import Message, Role, after_last_question
+from oloproof_conversation.logs.parts import (
+    as_response,
+    is_known_part,
+    is_redacted,
+    is_result_part,
+    read_part,
+    spoken_by,
+    unwrapped,
+)
+from oloproof_conversation.logs.usage import read_usage
+from oloproof_conversation.logs.values import first_name, first_value, from_cell, listed, text_of
 
-_SPELLINGS: dict[Role, str] = {
-    "system": "system developer",
-    "user": "user human customer",
-    "assistant": "assistant gpt chatgpt ai bot chatbot model agent bard bing",
-    "call": "function_call tool_call",
-    "result": "tool function observation function_response tool_response function_call_output",
-}
-_ROLES = {name: role for role, names in _SPELLINGS.items() for name in names.split()}
+Roles = Mapping[str, str]
 
 ASKED = ("asked", "user", "human", "question", "query", "prompt", "input", "user_message")
 ANSWER = ("answer", "assistant", "bot", "ai", "response", "reply", "output", "assistant_message")
 
-_CALL_PARTS = ("tool_use", "tool_call", "server_tool_use")
-_RESULT_PARTS = ("tool_result", "tool_call_response")
-_UNSEEN_PARTS = ("thinking", "redacted_thinking", "reasoning")  # The user never saw these.
+_SPEAKER_KEYS = ("role", "from", "speaker", "type")
+_CONTENT_KEYS = ("content", "value", "parts", "contents", "text", "message", "output", "utterance")
+EVENT_KEYS = frozenset([*dialects.KEYS_BEFORE_TEXT, *dialects.KEYS_AFTER_TEXT])
+"""A message's keys, beside its content, for things that happened."""
+KNOWN_KEYS = EVENT_KEYS.union(_SPEAKER_KEYS, _CONTENT_KEYS, dialects.SILENT_KEYS, ["usage"])
+
+_PRINTED_OBJECT = re.compile(
+    r"(ChatCompletion|Response|Message)\(id='|(AIMessage|ChatCompletionMessage)\(content="
+    r"|content=(?s:['\"].*['\"]) additional_kwargs=\{"
+)
 
 
-def read_messages(items: Any, *, roles: Any = None, usage: bool = False) -> list[Message]:
-    """From a list of messages, or of {user, bot} pairs. Raises ConfigError."""
+def read_messages(items: Any, *, roles: Roles | None = None, usage: bool = False) -> list[Message]:
+    """What a list of messages holds, in order. Raises ConfigError for anything unknown.
+
+    Args:
+        items: Messages in any dialect, or `{user, bot}` pairs: as a list, or as JSON text.
+        roles: What the log's own names for speakers mean, as in `{"SYSTEM": "assistant"}`.
+        usage: Whether to give a "usage" message for each message that a model wrote.
+
+    Example:
+        >>> [message.role for message in read_messages([{"user": "Hi", "bot": "Hello"}])]
+        ['user', 'assistant']
+    """
+    return known_messages(read_conversation(items, roles), usage)
+
+
+def known_messages(messages: list[Message], usage: bool) -> list[Message]:
+    """The messages without a user's text that was hidden, and without usage unless it is wanted."""
+    kept = []
+    for message in messages:
+        is_hidden = message.role == "user" and message.value is None
+        if not is_hidden and (usage or message.role != "usage"):
+            kept.append(message)
+    return kept
+
+
+def read_conversation(items: Any, roles: Roles | None = None) -> list[Message]:
+    """As `read_messages`, and with all usage. A user's text that was hidden is None."""
     items = from_cell(items)
     if not isinstance(items, list | tuple):
         raise ConfigError(
             'the messages must be a JSON list such as [{"role": "user", "content": "Hi"}], '
             f"not {items!r:.60}. Check that it is whole."
         )
-    found: list[Message] = []
+    messages: list[Message] = []
     for number, item in enumerate(items, 1):
         try:
-            found += read_message(item)
+            messages += read_message(item, roles)
         except ConfigError as error:
             raise ConfigError(f"message {number}: {error}") from None
-    return found
+    return messages
 
 
-def read_message(item: Any) -> Iterator[Message]:
+def read_message(item: Any, roles: Roles | None = None) -> list[Message]:
+    """What one item of a list of messages holds."""
+    try:
+        return _read_item(unwrapped(from_cell(item)), roles or {})
+    except RecursionError:
+        raise ConfigError("it is nested too deeply.") from None
+
+
+def is_message(item: Any) -> bool:
+    """Whether an object is in some dialect, and not in an application's own shape."""
+    item = unwrapped(item)
+    if not isinstance(item, Mapping):
+        return False
+    speaker = first_name(item, "role", "type")
+    if speaker is None:
+        return False
+    if speaker in dialects.ITEMS:
+        return True
+    has_content = not item.keys().isdisjoint([*_CONTENT_KEYS, *EVENT_KEYS])
+    return has_content and speaker.strip().lower() in dialects.ROLES
+
+
+def read_response(response: Response) -> list[Message]:
+    """What a model said and did in one whole response, and what that used."""
+    earlier = after_last_question(read_conversation(response.history))
+    written = [each for each in read_conversation(response.messages) if each.role != "usage"]
+    return [*earlier, *written, Message("usage", read_usage(response.usage, response.model))]
+
+
+def read_content(role: Role, content: Any) -> list[Message]:
+    """What a speaker's text, or list of parts, holds."""
+    return read_message({"role": role, "content": content})
+
+
+def _read_item(item: Any, roles: Roles) -> list[Message]:
     if not isinstance(item, Mapping):
         raise ConfigError(f'expected an object with "role" and "content", not {item!r:.60}.')
-    spelled = _first(item, "role", "from", "speaker", "type")
-    if spelled is None:
-        yield from _pair(item)
-        return
-    if spelled in _UNSEEN_PARTS:
-        return
-    if str(spelled).endswith("_call") and spelled not in _ROLES:  # a tool that the API ran itself
-        arguments = _first(item, "arguments", "action", "input", "queries")
-        yield Message("call", from_json(arguments), _name(item, "name", "type"))
-        if (output := _first(item, "output", "results")) is not None:
-            yield Message("result", from_json(output), _name(item, "name", "type"))
-        return
-    role = _ROLES.get(str(spelled).strip().lower())
-    if role is None:
-        raise ConfigError(f'unknown role "{spelled!s:.40}". Use system, user, assistant or tool.')
-    if isinstance(item.get("data"), Mapping):  # as LangChain saves a message
+    speaker = first_name(item, *_SPEAKER_KEYS)
+    if speaker is None:
+        response = as_response(item)
+        return _read_pair(item) if response is None else read_response(response)
+    kind = str(item.get("type"))
+    if kind in dialects.ITEMS:
+        return dialects.ITEMS[kind](item)
+    role = _role(speaker, roles)
+    if isinstance(item.get("data"), Mapping) and item.keys().isdisjoint(_CONTENT_KEYS):
         item = item["data"]
-    keys = ("content", "value", "parts", "contents", "text", "message", "output", "refusal")
-    content = _first(item, *keys)
-    calls = item.get("tool_calls") or item.get("function_call")
+    content = first_value(item, *_CONTENT_KEYS)
     if role == "call":
-        yield from read_calls(content or [item])
-    elif role == "result" and not any(map(_is_result, _listed(content))):
-        yield _result(item, content)
-    elif not calls and item.keys().isdisjoint(keys) and item.keys() - {"role", "name"}:
+        return read_calls(content or [item])
+    if role == "result":
+        return _read_tool_message(item, content)
+    if kind != speaker and re.search("tool|function", kind, re.IGNORECASE):
+        raise ConfigError(
+            f'a message is of the unknown type "{kind:.60}". Write a call under "tool_calls".'
+        )
+    has_content = not item.keys().isdisjoint([*_CONTENT_KEYS, *EVENT_KEYS])
+    if not has_content and item.keys() - {"role", "name"}:
         raise ConfigError(f'it has no "content", only {", ".join(map(str, item)):.200}.')
-    else:
-        said = [*read_content(role, content), *read_calls(calls)]
-        if not said and role == "assistant" and _listed(content):
-            yield Message(role, "")  # An empty answer is still an answer, to be judged.
-        yield from said
+    refuse_unread_calls(item, KNOWN_KEYS)
+    return _read_speaker(role, item, content)
 
 
-def read_content(role: Role, content: Any) -> Iterator[Message]:
-    """Text, or a list of parts. What is not text leaves a mark such as "[image]"."""
-    texts: list[str] = []
-    tools: list[Message] = []
-    for part in _listed(content):
-        if not isinstance(part, Mapping):
-            texts.append(_text(part))
-        elif _is_result(part):
-            part = _first(part, "functionResponse", "function_response") or part
-            yield _result(part, _first(_object(part), "content", "result", "response"))
-        elif part.get("type") in _CALL_PARTS or _first(part, "functionCall", "function_call"):
-            tools += read_calls([_first(part, "functionCall", "function_call") or part])
-        elif part.get("type") not in _UNSEEN_PARTS and not part.get("thought"):
-            texts.append(_part_text(part))
-    text = "\n".join(texts)
-    # An empty user message still opens a turn, unless it only carried tools' results.
-    if text.strip() or (role == "user" and (texts or not content)):
-        yield Message("assistant" if role == "result" else role, text)
-    yield from tools
-
-
-def read_calls(calls: Any) -> Iterator[Message]:
-    """Tool calls, each followed by its outcome if it holds one."""
-    for call in _listed(from_cell(calls) or None):
-        function = _object(_object(call).get("function") or call)
-        name, call_id = _name(function, "name"), _name(call, "call_id", "id")
-        if name is None:
-            raise ConfigError('a tool call has no "name".')
-        arguments = _first(function, "arguments", "input", "args", "parameters")
-        yield Message("call", from_json(arguments), name, call_id)
-        if call.get("error"):
-            yield Message("failure", _text(call["error"]), name, call_id)
-        elif "result" in call:
-            yield Message("result", from_json(call["result"]), name, call_id)
-
-
-def _pair(item: Mapping[str, Any]) -> Iterator[Message]:
-    asked, answer = ([key for key in keys if key in item] for keys in (ASKED, ANSWER))
-    if not (asked or answer) or len(asked) > 1 or len(answer) > 1:
+def _role(speaker: str, roles: Roles) -> Role:
+    spelling = speaker.strip().lower()
+    mapped = {name.strip().lower(): meant for name, meant in roles.items()}
+    # An exact match comes first, since "SYSTEM" may be the bot while "system" is the prompt.
+    if speaker in roles:
+        spelling = roles[speaker]
+    elif spelling not in dialects.ROLES:
+        spelling = mapped.get(spelling, spelling)
+    if spelling not in dialects.ROLES:
         raise ConfigError(
-            f'expected "role" and "content", or "user" and "bot", '
-            f"not {', '.join(map(str, item)) or 'an empty object':.200}."
+            f'unknown role "{speaker:.40}". Use system, user, assistant or tool, '
+            f'or map it with `roles`, as in {{"{speaker:.40}": "assistant"}}.'
         )
-    if not (asked and answer) and (rest := item.keys() - {*asked, *answer, "tool_calls"}):
+    return dialects.ROLES[spelling]
+
+
+def _read_tool_message(item: Item, content: Any) -> list[Message]:
+    if any(is_result_part(part) for part in listed(content)):
+        return spoken_by("assistant", _read_parts(content))
+    # Where a message has a role, its "id" is its own and not its call's.
+    own_id = () if "role" in item else ("id",)
+    call_id = first_name(item, "tool_call_id", "toolCallId", "tool_use_id", "call_id", *own_id)
+    name = first_name(item, "name", "tool_name")
+    if item.get("error"):
+        error = content if item["error"] is True else item["error"]
+        return [outcome(error, True, name, call_id)]
+    return [outcome(content, says_it_failed(item), name, call_id)]
+
+
+def _read_speaker(role: Role, item: Item, content: Any) -> list[Message]:
+    nested = _nested_messages(role, content)
+    pieces = _read_parts(content) if nested is None else []
+    if role == "user" and not content:
+        pieces = speech("")  # An empty message still opens a turn.
+    before = _read_keys(item, dialects.KEYS_BEFORE_TEXT)
+    after = _read_keys(item, dialects.KEYS_AFTER_TEXT)
+    pieces, after = _without_repeats(pieces, after)
+    if any(piece.role in ("result", "failure") for piece in after):
+        # Calls that have ended came before the text that reports on them.
+        before += [piece for piece in after if piece.role != "assistant"]
+        after = [piece for piece in after if piece.role == "assistant"]
+    if nested is not None:
+        return spoken_by(role, before) + _with_usage(nested, item) + spoken_by(role, after)
+    messages = spoken_by(role, [*before, *pieces, *after])
+    if role != "assistant":
+        return messages
+    is_hidden = bool(pieces) and is_redacted(pieces)
+    is_silent = all(message.role == "passages" for message in messages)
+    if is_silent and listed(content) and not is_hidden:
+        messages.append(Message("assistant", ""))  # An empty answer is still one to be judged.
+    return _with_usage(messages, item)
+
+
+def _with_usage(messages: list[Message], item: Item) -> list[Message]:
+    """The messages, and the usage that is written beside them or else the usage that they hold."""
+    stated = listed(from_cell(item.get("usage")))
+    if stated:
+        return with_stated_usage(messages, stated, item.get("model"))
+    if all(message.role in ("usage", "user", "system") for message in messages):
+        return messages
+    if any(message.role == "usage" for message in messages):
+        return messages
+    return [*messages, Message("usage", None)]
+
+
+def with_stated_usage(messages: list[Message], stated: list[Any], model: Any) -> list[Message]:
+    """The messages, with the usage of these model calls in place of their own."""
+    kept = [message for message in messages if message.role != "usage"]
+    return kept + [Message("usage", read_usage(usage, model)) for usage in stated]
+
+
+def _read_parts(content: Any) -> list[Message]:
+    content = unwrapped(content)
+    if isinstance(content, Mapping) and "type" not in content and not is_known_part(content):
+        refuse_unread_calls(content, ())
+        return speech(text_of(content))  # a structured answer
+    pieces = []
+    for part in listed(content):
+        pieces += read_part(part)
+    return pieces
+
+
+def _read_keys(item: Item, readers: Mapping[str, KeyReader]) -> list[Message]:
+    pieces = []
+    for key, reader in readers.items():
+        if item.get(key) is not None:
+            pieces += reader(item[key])
+    return pieces
+
+
+def _without_repeats(
+    pieces: list[Message], beside: list[Message]
+) -> tuple[list[Message], list[Message]]:
+    """LangChain writes a call in the content, which has its place, and again, parsed, beside it."""
+    pieces = list(pieces)
+    places: dict[tuple[Any, ...], list[int]] = {}
+    for place, piece in enumerate(pieces):
+        if piece.role == "call":
+            places.setdefault((piece.tool, piece.call_id), []).append(place)
+    texts = {piece.value for piece in pieces if piece.role == "assistant"}
+    new = []
+    for piece in beside:
+        same = places.get((piece.tool, piece.call_id))
+        if piece.role == "call" and same:
+            pieces[same.pop(0)] = piece
+        elif piece.role != "assistant" or piece.value not in texts:
+            new.append(piece)
+    return pieces, new
+
+
+def _nested_messages(role: Role, content: Any) -> list[Message] | None:
+    """What a whole response or a message holds, where one stands in the place of a text."""
+    if isinstance(content, str):
+        if role != "assistant":
+            return None  # A user may well paste one.
+        if _PRINTED_OBJECT.match(content):
+            raise ConfigError(f"expected text, not a printed object: {content:.40}. Give its text.")
+        content = from_cell(content)
+        if isinstance(content, str):
+            return None
+    response = as_response(content) if role == "assistant" else None
+    if response is not None:
+        return read_response(response)
+    content = unwrapped(content)
+    if isinstance(content, Mapping) and role == "assistant" and "messages" in content:
+        content = content["messages"]
+    items = listed(content)
+    if not items or all(map(is_known_part, items)) or not all(map(is_message, items)):
+        return None
+    messages = read_conversation(items)
+    if role == "assistant":
+        return after_last_question(messages) or None
+    texts = [message.value for message in messages if message.role in ("user", role)]
+    if len(messages) != 1 or not texts:
+        raise ConfigError(f"expected the {role}'s text, not other messages.")
+    return [Message(role, texts[0])]
+
+
+def _read_pair(item: Item) -> list[Message]:
+    asked_keys = [key for key in ASKED if key in item]
+    answer_keys = [key for key in ANSWER if key in item]
+    text_keys = [*asked_keys, *answer_keys]
+    if not text_keys or len(asked_keys) > 1 or len(answer_keys) > 1:
+        keys = ", ".join(map(str, item)) or "an empty object"
+        raise ConfigError(f'expected "role" and "content", or "user" and "bot", not {keys:.200}.')
+    other_keys = item.keys() - {*text_keys, *EVENT_KEYS, "usage"}
+    if len(text_keys) == 1 and other_keys:
         raise ConfigError(
-            f'cannot tell whose text "{min(map(str, rest))}" is. Use "user" and "bot".'
+            f'cannot tell whose text "{min(map(str, other_keys))}" is. Use "user" and "bot".'
         )
-    if (text := _first(item, *asked)) is not None:
-        yield from read_content("user", text)
-    yield from read_calls(item.get("tool_calls"))
-    yield from read_content("assistant", _first(item, *answer))
+    refuse_unread_calls(item, KNOWN_KEYS.union(text_keys))
+    asked = first_value(item, *asked_keys)
+    question = [] if asked is None else read_content("user", asked)
+    return question + read_answer(first_value(item, *answer_keys), item)
 
 
-def _is_result(part: Any) -> bool:
-    return isinstance(part, Mapping) and bool(
-        part.get("type") in _RESULT_PARTS or _first(part, "functionResponse", "function_response")
-    )
-
-
-def _result(item: Mapping[str, Any], value: Any) -> Message:
-    parts = value if isinstance(value, list) else []
-    if parts and all(isinstance(p, Mapping) and p.get("type") in ("text", "image") for p in parts):
-        value = "\n".join(map(_part_text, parts))
-    # A message's own "id" is not its call's; a part's is.
-    ids = ("tool_call_id", "tool_use_id", "call_id", *(() if "role" in item else ("id",)))
-    call = _name(item, "name"), _name(item, *ids)
-    if item.get("is_error") or item.get("status") == "error":
-        return Message("failure", _text(value), *call)
-    return Message("result", from_json(value), *call)
-
-
-def _part_text(part: Mapping[str, Any]) -> str:
-    kind = str(part.get("type") or "")
-    if kind in ("", "text", "input_text", "output_text", "refusal"):
-        if (text := _first(part, "text", "content", "refusal")) is not None:
-            return _text(text)
-        return "" if kind else _text(part)
-    if any(word in kind for word in ("image", "audio", "video", "file", "document", "blob", "uri")):
-        return f"[{part.get('modality') or kind.removeprefix('input_').removesuffix('_url')}]"
-    return _text(part)
-
-
-def _text(value: Any) -> str:
-    try:
-        return as_text(value)
-    except (TypeError, ValueError, RecursionError):
-        raise ConfigError(f"expected text or JSON data, not {type(value).__name__}.") from None
-
-
-def _object(value: Any) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        raise ConfigError(f"a tool's call or result must be a JSON object, not {value!r:.60}.")
-    return value
-
-
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _first(item: Mapping[str, Any], *keys: str) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None), None)
-
-
-def _name(item: Mapping[str, Any], *keys: str) -> str | None:
-    value = _first(item, *keys)
-    return None if value in (None, "") else str(value)
+def read_answer(answer: Any, beside: Item) -> list[Message]:
+    """An answer, after the calls and passages that are written beside it, and with its usage."""
+    events = _read_keys(beside, dialects.KEYS_BEFORE_TEXT)
+    events += read_calls(beside.get("tool_calls") or beside.get("function_call"))
+    return _with_usage(events + read_content("assistant", answer), beside)

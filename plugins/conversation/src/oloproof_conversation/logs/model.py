@@ -32,3 +32,23 @@ class Continuation(Message):
     """An assistant's text that goes on, after a tool call, within the same message."""
 
     __slots__ = ()
+
+
+class Fragment(Message):
+    """A text that was cut where a citation begins or ends, and so joins its neighbours directly."""
+
+    __slots__ = ()
+
+
+class Approved(Message):
+    """A call that may have been logged once already, when approval was asked for it."""
+
+    __slots__ = ()
+
+
+def after_last_question(messages: list[Message]) -> list[Message]:
+    """What follows the user's last message, for an agent that returns the whole conversation."""
+    for position in reversed(range(len(messages))):
+        if messages[position].role == "user":
+            return messages[position + 1 :]
+    return messages

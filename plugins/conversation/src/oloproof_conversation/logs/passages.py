@@ -28,6 +28,8 @@ def read_passages(items: Any) -> list[dict[str, str]]:
 def _passage(item: Any) -> dict[str, str]:
     if isinstance(item, str):
         item = {"text": item}
+    elif isinstance(item, int):
+        item = {"id": item}
     if not isinstance(item, Mapping):
         raise ConfigError(f'a passage must be text, or have an "id" or a "text", not {item!r:.60}.')
     metadata = from_cell(item.get("metadata"))

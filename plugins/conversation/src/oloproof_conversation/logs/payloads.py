@@ -1,23 +1,38 @@
 """Finding what was said in a request and a response, or in a function's input and output."""
 
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
-from oloproof import ConfigError
-from oloproof.plugin import as_text, lookup
-from oloproof_conversation.logs.messages import read_message, read_messages
-from oloproof_conversation.logs.model import Message
-from oloproof_conversation.logs.values import from_cell
+from oloproof_conversation.logs.dialects.base import Item
+from oloproof_conversation.logs.messages import (
+    EVENT_KEYS,
+    is_message,
+    known_messages,
+    read_answer,
+    read_content,
+    read_conversation,
+    read_response,
+)
+from oloproof_conversation.logs.model import Message, after_last_question
+from oloproof_conversation.logs.parts import REDACTED, as_response, is_known_part, spoken_by
+from oloproof_conversation.logs.values import (
+    as_plain,
+    first_value,
+    from_cell,
+    from_json,
+    listed,
+    text_of,
+)
+
+SYSTEM_IN_A_REQUEST = ("instructions", "systemInstruction", "system_instruction")
 
 # In order of preference: beside a question, "messages" and "prompt" hold its context.
 _ASKED = (
     *("user_message", "user_input", "question", "query", "message", "input", "inputs"),
     *("messages", "contents", "prompt", "text", "request"),
 )
-_IN_API_RESPONSE = ("choices.0.message", "candidates.0.content")
 _ANSWER = (
-    *_IN_API_RESPONSE,
     *("answer", "response", "reply", "output"),
     *("result", "message", "messages", "content", "text"),
 )
@@ -25,49 +40,94 @@ _NOT_SPEECH = re.compile(r"(?i:(^|_)(id|key|token|secret|password|model|system|s
 
 
 def asked_in(value: Any) -> list[Message]:
-    """The messages in a function's input: none if the user's text cannot be told."""
+    """The messages in a request or a function's input: none if the user's text cannot be told.
+
+    Raises ConfigError if a message holds something unknown.
+
+    Args:
+        value: A text, messages in any dialect, or an object that holds one of those.
+
+    Example:
+        >>> asked_in({"session_id": "s1", "question": "Hours?"})
+        [Message(role='user', value='Hours?', tool=None, call_id=None)]
+    """
+    value = _decoded_if_messages(value)
     if isinstance(value, str):
-        return [Message("user", value)]
-    if found := _messages(value):
-        return found
+        return [] if value == REDACTED else [Message("user", value)]
+    messages = _messages(value)
+    if messages is not None:
+        return known_messages(messages, usage=False)
     if not isinstance(value, dict):
         return []
-    found = next(filter(None, (asked_in(value[key]) for key in _ASKED if key in value)), [])
+    found = _asked_under_a_key(value)
     if not found:
-        rest = (key for key in value if key not in _ASKED and not _NOT_SPEECH.search(key))
-        candidates = list(filter(None, (asked_in(value[key]) for key in rest)))
-        found = candidates[0] if len(candidates) == 1 else []
-    prompt = value.get("system") or value.get("instructions")
-    return (_messages({"role": "system", "content": prompt}) if found else []) + found
+        return []
+    return read_prompt(value.get("system") or first_value(value, *SYSTEM_IN_A_REQUEST)) + found
 
 
-def answer_in(value: Any) -> list[Message]:
-    """The messages in a function's output. One of no known shape is the answer, as JSON."""
+def _asked_under_a_key(value: dict[str, Any]) -> list[Message]:
+    for key in _ASKED:
+        found = asked_in(value.get(key))
+        if found:
+            return found
+    candidates = []
+    for key, inner in value.items():
+        if key in _ASKED or key in SYSTEM_IN_A_REQUEST[1:] or _NOT_SPEECH.search(key):
+            continue
+        found = asked_in(inner)
+        if found:
+            candidates.append(found)
+    return candidates[0] if len(candidates) == 1 else []
+
+
+def read_prompt(prompt: Any) -> list[Message]:
+    """A system prompt that is written beside the messages: as text, parts or a message."""
+    parsed = from_cell(prompt)
+    if isinstance(parsed, Mapping) and "parts" in parsed:  # Gemini's, whose role means nothing
+        prompt = parsed["parts"]
+    elif isinstance(parsed, list) and parsed and all(map(is_known_part, parsed)):
+        prompt = parsed
+    return read_content("system", prompt)
+
+
+def answer_in(value: Any, *, usage: bool = False) -> list[Message]:
+    """The messages in a response or a function's output. One of no known shape is the answer.
+
+    Raises ConfigError if a message holds something unknown, or a response has several choices.
+
+    Args:
+        value: A text, messages or a response in any dialect, a stream's chunks, or an object that
+            holds one of those. Any other data is taken for the answer, as JSON.
+        usage: Whether to give a "usage" message for each call to a model.
+
+    Example:
+        >>> answer_in({"choices": [{"message": {"role": "assistant", "content": "Nine."}}]})
+        [Message(role='assistant', value='Nine.', tool=None, call_id=None)]
+    """
+    return known_messages(_answer_in(value), usage)
+
+
+def _answer_in(value: Any) -> list[Message]:
     if isinstance(value, list) and all(isinstance(chunk, str) for chunk in value):
         value = "".join(value)  # a streamed answer
+    value = as_plain(_decoded_if_messages(value))
     if value is None or value == "":
         return []
-    if found := _messages(value):
-        return found
+    response = as_response(value)
+    if response is not None:
+        return read_response(response)
+    messages = _messages(value)
+    if messages is not None:
+        return messages
+    if isinstance(value, list) and _are_parts(value):
+        return read_content("assistant", value)
     if isinstance(value, dict):
-        for key in _ANSWER:
-            with suppress(KeyError):
-                if (inner := lookup(value, key)) is not None:
-                    return answer_in(inner)
-    return [Message("assistant", as_text(value))]
-
-
-def _messages(value: Any) -> list[Message]:
-    items = value if isinstance(value, list) else [value]
-    # LangChain also takes a message as a (role, text) pair.
-    items = [
-        {"role": item[0], "content": item[1]} if isinstance(item, list) and len(item) == 2 else item
-        for item in items
-    ]
-    if all(isinstance(item, dict) and item.keys() & {"role", "type"} for item in items):
-        with suppress(ConfigError):
-            return read_messages(items)
-    return []
+        inner = first_value(value, *_ANSWER)
+        if isinstance(inner, str) and _has_events(value):
+            return read_answer(inner, value)
+        if inner is not None:
+            return _answer_in(inner)
+    return spoken_by("assistant", [Message("assistant", text_of(value))])
 
 
 def answer_in_column(value: Any) -> list[Message]:
@@ -75,13 +135,65 @@ def answer_in_column(value: Any) -> list[Message]:
 
     An object with several keys of its own is the answer as a whole, and so is JSON in a text.
     """
-    response = from_cell(value)
-    wrapper = isinstance(value, dict) and (len(value) == 1 or "role" in value)
-    for path in _IN_API_RESPONSE:
-        with suppress(KeyError):
-            wrapper = wrapper or bool(lookup(response, path))
-    if not wrapper:
-        return list(read_message({"role": "assistant", "content": value}))
-    messages = answer_in(response)  # Some agents return the whole conversation.
-    start = max((at for at, each in enumerate(messages, 1) if each.role == "user"), default=0)
-    return messages[start:]
+    value = as_plain(value)
+    if isinstance(value, dict):
+        holds_an_answer = first_value(value, *_ANSWER) is not None and _has_events(value)
+        if len(value) == 1 or holds_an_answer or "role" in value:
+            return after_last_question(_answer_in(value))
+        if "type" in value and not is_known_part(value) and not is_message(value):
+            value = text_of(value)
+    elif isinstance(value, list) and not any(map(_is_in_a_dialect, value)):
+        value = [text_of(item) for item in value]
+    return read_content("assistant", value)
+
+
+def _is_in_a_dialect(item: Any) -> bool:
+    item = as_plain(item)
+    if not isinstance(item, Mapping):
+        return False
+    return not item.keys().isdisjoint(("type", "role", "choices", "done")) or is_known_part(item)
+
+
+def _are_parts(items: list[Any]) -> bool:
+    """Whether a list is a message's content, and not an application's own records."""
+    for item in items:
+        if not isinstance(item, Mapping) or "type" not in item:
+            return False
+    return any(item["type"] == "text" and "text" in item for item in items)
+
+
+def _has_events(value: Item) -> bool:
+    """Whether an application's output lists calls or passages beside its answer."""
+    for key in EVENT_KEYS:
+        items = value.get(key)
+        if isinstance(items, list) and items and all(isinstance(i, Mapping) for i in items):
+            return True
+    return False
+
+
+def _decoded_if_messages(value: Any) -> Any:
+    """A text that is a request or a response, encoded once too often, as the object that it is."""
+    if not isinstance(value, str):
+        return value
+    decoded = from_json(from_cell(value))
+    if not isinstance(decoded, dict):
+        return value
+    messages = listed(decoded.get("messages"))
+    if as_response(decoded) is not None or any(map(is_message, messages)):
+        return decoded
+    return value
+
+
+def _messages(value: Any) -> list[Message] | None:
+    """The messages that a value is. None if it is something else."""
+    items = []
+    for item in listed(value):
+        # LangChain also takes a message as a (role, text) pair.
+        if isinstance(item, list | tuple) and len(item) == 2:
+            item = {"role": item[0], "content": item[1]}
+        items.append(item)
+    if not any(map(is_message, items)):
+        return None
+    if all(map(is_known_part, items)) and _are_parts(items):
+        return None
+    return read_conversation(items)

@@ -1,35 +1,69 @@
 """What every reader of recordings shares: choosing conversations, and making each a case."""
 
+import hashlib
 import heapq
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import PositiveInt, field_validator
+from pydantic import PositiveInt, field_validator, model_validator
 
 from oloproof import ConfigError
 from oloproof.plugin import DatasetReader, OneOrMany, Record, Source
 from oloproof_conversation.artifact import CONVERSATION
 from oloproof_conversation.logs.transcript import Transcript
 
+_LEFT_OUT = "conversations not selected"
+
 
 class Recording(NamedTuple):
-    """One conversation of a log, and its place in the file."""
+    """One conversation of a log.
+
+    Args:
+        where: Its place in the log, for messages, as in "line 3".
+        id: The case's id.
+        transcript: What happened.
+        started: When it began, in seconds since 1970, if that is known.
+        row: The case's "expected", "group_id", "metadata" and "measurements", where it has them.
+
+    Example:
+        >>> Recording("line 1", "s1", Transcript(), None, {"metadata": {"plan": "team"}}).id
+        's1'
+    """
 
     where: str
     id: str | None
     transcript: Transcript
     started: float | None
-    """Seconds since 1970."""
     row: Mapping[str, Any]
-    """The case's "expected", "group_id" and "metadata", where it has them."""
 
 
 class LogReader(DatasetReader):
-    """A subclass writes `recordings`. Selection keeps or drops whole conversations."""
+    """The base of readers of logs. A subclass writes `recordings`.
+
+    Its options keep or drop whole conversations, and apply in the order below.
+
+    Args:
+        sessions: Keep the conversations with these ids.
+        status: Keep those in which no turn failed ("ok"), or those in which one did ("error").
+        since: Keep those that began at this time or later.
+        until: Keep those that began before this time.
+        limit: Keep this many: the newest or, where the log has no times, the first.
+        sample: Keep this many, drawn at random.
+        seed: Which sample is drawn.
+
+    Example:
+        >>> from oloproof_conversation.logs import read_messages
+        >>> class Tickets(LogReader):
+        ...     def recordings(self, source):
+        ...         for where, ticket in source.records():
+        ...             transcript = Transcript()
+        ...             transcript.extend(read_messages(ticket["thread"]))
+        ...             yield Recording(where, ticket["number"], transcript, None, {})
+    """
 
     sessions: OneOrMany[str] | None = None
     """Keep the conversations with these ids."""
@@ -41,6 +75,10 @@ class LogReader(DatasetReader):
     """Keep those that began before this time."""
     limit: PositiveInt | None = None
     """Keep this many: the newest or, where the log has no times, the first."""
+    sample: PositiveInt | None = None
+    """Keep this many, drawn at random from those that the other options leave."""
+    seed: int = 0
+    """Which sample is drawn. The same seed draws the same conversations."""
 
     @field_validator("status", mode="before")
     @classmethod
@@ -58,10 +96,19 @@ class LogReader(DatasetReader):
     @field_validator("since", "until")
     @classmethod
     def _zoned(cls, moment: datetime | None) -> datetime | None:
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+        if moment is None or moment.tzinfo is not None:
+            return moment
+        return moment.replace(tzinfo=UTC)
+
+    @model_validator(mode="after")
+    def _seed_needs_a_sample(self) -> Self:
+        if self.seed != 0 and self.sample is None:
+            raise ConfigError("`seed` chooses a sample. Give its size with `sample`.")
+        return self
 
     @property
     def selects_by_time(self) -> bool:
+        """Whether the options need each recording's `started`."""
         return bool(self.since or self.until or self.limit)
 
     @abstractmethod
@@ -69,15 +116,19 @@ class LogReader(DatasetReader):
         """Yield each conversation, and call `source.reject` for a malformed row."""
 
     def read(self, source: Source) -> Iterator[Record]:
-        chosen = self._selected(source)
-        if self.limit:
-            chosen = iter(heapq.nlargest(self.limit, chosen, key=lambda r: r.started or -math.inf))
+        """Yield a case for each conversation that the options keep."""
+        chosen: Iterable[Recording] = self._selected(source)
+        if self.limit is not None:
+            chosen = heapq.nlargest(self.limit, chosen, key=_start)
+        if self.sample is not None:
+            chosen = self._drawn(chosen, self.sample, source)
         for recording in chosen:
             source.counts[_LEFT_OUT] -= 1
             yield Record(recording.where, _case(recording))
 
     def _selected(self, source: Source) -> Iterator[Recording]:
-        wanted, met = set(self.sessions or ()), set()
+        wanted = set(self.sessions or ())
+        met = set()
         for recording in self.recordings(source):
             if not recording.transcript.turns:
                 source.reject(recording.where, "it has no message from a user or an assistant.")
@@ -90,37 +141,58 @@ class LogReader(DatasetReader):
             status = "error" if recording.transcript.failed else "ok"
             if self.status in (None, status) and self._in_period(recording, source):
                 yield recording
-        if absent := wanted - met:
+        absent = wanted - met
+        if absent:
             raise ConfigError(
                 f'{source.name} has no session "{min(absent)}". Give `sessions` as in [a, b].'
             )
 
     def _in_period(self, recording: Recording, source: Source) -> bool:
-        if not (self.since or self.until):
+        if self.since is None and self.until is None:
             return True
         if recording.started is None:
             raise ConfigError(
                 f"{source.name}, {recording.where}: no time to compare with `since` or `until`. "
                 'Name its column with `fields`, as in {"time": COLUMN}.'
             )
-        since = self.since.timestamp() if self.since else -math.inf
-        return since <= recording.started < (self.until.timestamp() if self.until else math.inf)
+        if self.since is not None and recording.started < self.since.timestamp():
+            return False
+        return self.until is None or recording.started < self.until.timestamp()
+
+    def _drawn(self, recordings: Iterable[Recording], size: int, source: Source) -> list[Recording]:
+        """A random sample, in the log's order. Only `size` recordings are held at a time."""
+        numbered = enumerate(recordings)
+        drawn = heapq.nsmallest(size, numbered, key=lambda pair: self._lot(pair[1]))
+        drawn.sort(key=lambda pair: pair[0])
+        return [recording for _, recording in drawn]
+
+    def _lot(self, recording: Recording) -> bytes:
+        """A random rank that depends on the id alone, and so not on the order of the log."""
+        # The prefix keeps this draw independent of later ones, such as of the cases to label.
+        ticket = f"log sample {self.seed}:{recording.id or recording.where}"
+        return hashlib.sha256(ticket.encode(errors="surrogatepass")).digest()
 
 
-_LEFT_OUT = "conversations not selected"
+def _start(recording: Recording) -> float:
+    return -math.inf if recording.started is None else recording.started
 
 
 def _case(recording: Recording) -> dict[str, Any]:
     artifact = recording.transcript.artifact()
-    asked, answers = (
-        [turn[key] for turn in artifact["turns"] if turn[key] is not None]
-        for key in ("asked", "answer")
-    )
-    prompt = {"system": artifact["system"]} if "system" in artifact else {}  # for a replay
+    questions = []
+    last_answer = None
+    for turn in artifact["turns"]:
+        if turn["asked"] is not None:
+            questions.append(turn["asked"])
+        if turn["answer"] is not None:
+            last_answer = turn["answer"]
+    script: dict[str, Any] = {"turns": questions}
+    if "system" in artifact:
+        script["system"] = artifact["system"]  # for a replay
     return {
         **recording.row,
         "id": recording.id,
-        "input": {"turns": asked} | prompt,
-        "output": {"answer": answers[-1] if answers else None},
+        "input": script,
+        "output": {"answer": last_answer},
         "artifacts": {CONVERSATION: artifact},
     }

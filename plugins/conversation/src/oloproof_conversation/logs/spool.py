@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any, Generic, Self, TypeVar
 
-from oloproof import OloproofError
+from oloproof import ConfigError, OloproofError
 
 Item = TypeVar("Item")
 
@@ -49,7 +49,10 @@ class Spool(Generic[Item]):
         """Keep a copy of an item under a key. `rank` is for `groups(ranked=True)`."""
         # As bytes, since an id from a log may hold half of a surrogate pair.
         encoded_key = key.encode(errors="surrogatepass")
-        row = (encoded_key, rank, pickle.dumps(item))
+        try:
+            row = (encoded_key, rank, pickle.dumps(item))
+        except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+            raise ConfigError("it holds a value that is not JSON data.") from None
         self._db.execute("INSERT INTO items VALUES (?, ?, ?)", row)
         self._length += 1
 

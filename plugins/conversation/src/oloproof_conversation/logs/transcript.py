@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from oloproof_conversation.logs.model import Continuation, Message
+from oloproof_conversation.logs.model import Approved, Continuation, Message
+from oloproof_conversation.logs.thoughts import without_thoughts
 
 _Call = dict[str, Any]
 _Key = tuple[str, str | None]
@@ -45,8 +46,7 @@ class Transcript:
             elif message.role == "assistant":
                 self._add_text(message)
             elif message.role == "call":
-                call = self._add_call({"name": message.tool, "arguments": message.value})
-                self._open_calls.add(call, message)
+                self._open_call(message)
             elif message.role == "passages":
                 self._current().setdefault("passages", []).extend(message.value)
             elif message.role == "usage":
@@ -106,15 +106,22 @@ class Transcript:
             self._system.append(text)
 
     def _add_text(self, message: Message) -> None:
-        if not message.value and not self.turns:
+        text = without_thoughts(message.value)
+        if not text and not self.turns:
             return  # An empty greeting is a placeholder.
         turn = self._current()
         if isinstance(message, Continuation) and turn["answer"]:
-            turn["answer"][-1] += "\n" + message.value
+            turn["answer"][-1] += "\n" + text
         else:
-            turn["answer"].append(message.value)
-        if message.value:
-            turn.setdefault("order", []).append({"text": message.value})
+            turn["answer"].append(text)
+        if text:
+            turn.setdefault("order", []).append({"text": text})
+
+    def _open_call(self, message: Message) -> None:
+        call = self._open_calls.take(message) if isinstance(message, Approved) else None
+        if call is None:
+            call = self._add_call({"name": message.tool, "arguments": message.value})
+        self._open_calls.add(call, message)
 
     def _add_call(self, call: _Call) -> _Call:
         turn = self._current()

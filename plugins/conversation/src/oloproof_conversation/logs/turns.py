@@ -1,216 +1,153 @@
 """The format `turns`: a turn or a message a row, with its session's id."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
 from oloproof_conversation.logs import columns
-from oloproof_conversation.logs.messages import (
-    ASKED,
-    read_calls,
-    read_content,
-    read_message,
-    read_messages,
-)
-from oloproof_conversation.logs.model import Message
-from oloproof_conversation.logs.payloads import answer_in_column, asked_in
-from oloproof_conversation.logs.reader import LogReader, Recording
+from oloproof_conversation.logs.reader import Recording
+from oloproof_conversation.logs.spool import Spool
+from oloproof_conversation.logs.tables import Speakers, TableLog, row_measurements
 from oloproof_conversation.logs.transcript import Transcript
-from oloproof_conversation.logs.values import from_cell, read_id, read_number, read_time
+from oloproof_conversation.logs.turn_rows import Row, RowReader
 
-_EITHER = {
-    "id": (*columns.SESSION, "conversation"),
-    "index": ("index", "turn", "turn_index", "turn_number", "message_index", "seq", "sequence"),
-    "time": columns.TIME,
-    "system": columns.SYSTEM,
-    "tool_calls": ("tool_calls",),
-    "error": ("error",),
-}
-_TURN = {
-    "asked": (*ASKED, "user_input", "user_text", "request", "message", "text"),
-    "answer": columns.ANSWERS,
-}
-_MESSAGE = {
-    "role": ("role", "speaker", "sender", "from", "author"),
-    "content": ("content", "message", "text", "value"),
-    "tool_call_id": ("tool_call_id",),
-    "name": ("name", "tool_name"),
-}
-# How programs and spreadsheets write "no error".
-_NO_ERROR = ("false", "0", "0.0", "no", "none", "null", "nan", "n/a", "na", "-", "[]", "{}")
+_ONE_FOR_EACH_TURN = ("turn_latency", "first_token")
 
 
-class _Row(NamedTuple):
-    where: str
-    is_turn: bool
-    messages: list[Message]
-    system: str
-    error: str | None
-    position: float | None
-    time: Any
-    case: dict[str, Any]
+class _Placed(NamedTuple):
+    key: float
+    """The row's index, or its time."""
+    row: Row
 
 
-class TurnLog(LogReader):
+class _BadRow(ConfigError):
+    """A row that cannot be given a place in its session."""
+
+    def __init__(self, row: Row, problem: str) -> None:
+        super().__init__(problem)
+        self.where = row.where
+
+
+class TurnLog(TableLog):
     """A row holds a session's id and either a turn (asked, answer) or a message (role, content).
 
     Sessions may be interleaved. Rows are ordered by their index, or else time, or else place.
     """
 
-    time_format: str | None = None
-    """How times are written, as for `strptime`, if not as ISO 8601 or Unix time."""
-
     def recordings(self, source: Source) -> Iterator[Recording]:
-        sessions = _sessions(source)
-        for name in list(sessions):
-            if rows := self._ordered(sessions.pop(name), source):
-                started = None
-                if self.selects_by_time and rows[0].time is not None:
-                    started = self._time(rows[0], source)
-                yield Recording(rows[0].where, name, _transcript(rows), started, _case(rows))
+        """Yield each session's conversation. One that has a malformed row is not yielded."""
+        speakers = Speakers(self.roles)
+        with Spool[Row | None]() as spool:
+            self._gather(source, spool)
+            for session, gathered in spool.groups():
+                rows = [row for row in gathered if row is not None]
+                if len(rows) < len(gathered):
+                    continue
+                try:
+                    rows = self._ordered(rows, source.counts)
+                    started = self._started(rows[0])
+                except _BadRow as error:
+                    source.reject(error.where, str(error))
+                    continue
+                speakers.hear(message for row in rows for message in row.messages)
+                yield Recording(rows[0].where, session, _transcript(rows), started, _case(rows))
+        speakers.check(source)
 
-    def _time(self, row: _Row, source: Source) -> float | None:
-        try:
-            return read_time(row.time, self.time_format, not (self.since or self.until))
-        except ConfigError as error:
-            source.reject(row.where, str(error))
+    def _gather(self, source: Source, spool: Spool[Row | None]) -> None:
+        """Put each row under its session, with None for one that is malformed."""
+        reader = RowReader(source, self.roles)
+        for where, data in source.records():
+            session = None
+            try:
+                session = reader.session(data)
+                spool.add(session, reader.read(where, data))
+            except columns.Ambiguous as error:
+                raise ConfigError(f"{source.name}, {where}: {error}") from None
+            except ConfigError as error:
+                source.reject(where, str(error))
+                if session is not None:
+                    spool.add(session, None)
+        reader.check()
+
+    def _started(self, first: Row) -> float | None:
+        if not self.selects_by_time or first.time is None:
             return None
+        return self._time(first)
 
-    def _ordered(self, rows: list[_Row], source: Source) -> list[_Row]:
-        by_index = any(row.position is not None for row in rows)
-        if not by_index and (len(rows) == 1 or all(row.time is None for row in rows)):
-            source.counts["sessions with no time or index, in the file's order"] += len(rows) > 1
-            return rows
-        placed = []
-        for row in rows:
-            if (row.position if by_index else row.time) is None:
-                what = "index" if by_index else "time"
-                source.reject(row.where, f"no {what}, though its session has them. Fill it in.")
-            elif (key := row.position if by_index else self._time(row, source)) is not None:
-                placed.append((key, row))
-        if _runs_backwards(placed):
-            source.counts["sessions read from their last row to their first"] += 1
-            placed.reverse()
-        placed.sort(key=lambda pair: pair[0])
-        ordered = [row for _, row in placed[:1]]
-        for (earlier, other), (key, row) in pairwise(placed):
-            if key == earlier and row.is_turn and by_index:
-                source.reject(row.where, f"its session has turn {key:g} at {other.where} too.")
-                continue
-            if key == earlier and not by_index:
-                source.counts["rows with the same time, left in the file's order"] += 1
-            elif key == earlier and _roles(other) + _roles(row) == ["assistant", "user"]:
-                source.counts["turns in which the assistant's row comes before the user's"] += 1
-            ordered.append(row)
-        return ordered
-
-
-def _roles(row: _Row) -> list[str]:
-    return [message.role for message in row.messages]
-
-
-def _runs_backwards(placed: list[tuple[float, _Row]]) -> bool:
-    """Newest first, and wherever rows tie, they run from the assistant's back to the user's."""
-    keys = [key for key, _ in placed]
-    groups = ([row for _, row in tied] for _, tied in groupby(placed, lambda pair: pair[0]))
-    ends = {(*_roles(rows[0]), *_roles(rows[-1])) for rows in groups if len(rows) > 1}
-    return keys == sorted(keys, reverse=True) != sorted(keys) and ends == {("assistant", "user")}
-
-
-def _sessions(source: Source) -> dict[str, list[_Row]]:
-    fields = columns.checked_fields(source, _EITHER | _MESSAGE | _TURN)
-    turns = columns.Columns(_EITHER | _TURN, fields)
-    messages = columns.Columns(_EITHER | _MESSAGE, fields)
-    sessions: dict[str, list[_Row]] = defaultdict(list)
-    is_turn = True
-    for where, data in source.records():
+    def _time(self, row: Row) -> float:
+        if row.time is None:
+            raise _BadRow(row, "no time, though its session has them. Fill it in.")
         try:
-            if not isinstance(data, Mapping):
-                raise ConfigError("a row must be an object with a session's id and a turn.")
-            if not sessions:  # The first good row decides, since later ones may have blank cells.
-                is_turn = _holds_a_turn(turns.offered(data), messages.offered(data))
-            found, case = (turns if is_turn else messages).split(data)
-            if "id" not in found:
-                raise columns.lacks("session id", "id", data, fields)
-            if is_turn and all(found.get(key, "") == "" for key in (*_TURN, "error", "tool_calls")):
-                raise columns.lacks("text from the user", "asked", data, fields)
-            row = _row(where, is_turn, found, case)
-            sessions[read_id(found["id"])].append(row)
-            source.counts["turns with no text from the user"] += is_turn and "asked" not in found
-        except columns.Ambiguous as error:
-            raise ConfigError(f"{source.name}, {where}: {error}") from None
+            return self.seconds(row.time)
         except ConfigError as error:
-            source.reject(where, str(error))
-    if sessions:
-        columns.refuse_unseen(source, turns, messages)
-        _refuse_one_sided(source, [row for rows in sessions.values() for row in rows], fields)
-    return sessions
+            raise _BadRow(row, str(error)) from None
+
+    def _ordered(self, rows: list[Row], counts: Counter[str]) -> list[Row]:
+        by_index = any(row.position is not None for row in rows)
+        if len(rows) == 1:
+            return rows
+        if not by_index and all(row.time is None for row in rows):
+            counts["sessions with no time or index, in the file's order"] += 1
+            return rows
+        key_of = _position if by_index else self._time
+        placed = [_Placed(key_of(row), row) for row in rows]
+        if _runs_backwards(placed):
+            counts["sessions read from their last row to their first"] += 1
+            placed.reverse()
+        placed.sort(key=lambda each: each.key)
+        _check_ties(placed, by_index, counts)
+        return [each.row for each in placed]
 
 
-def _holds_a_turn(as_turn: set[str], as_message: set[str]) -> bool:
-    return "answer" in as_turn or (
-        not as_message >= {"role", "content"} and ("asked" in as_turn or "role" not in as_message)
-    )
+def _position(row: Row) -> float:
+    if row.position is None:
+        raise _BadRow(row, "no index, though its session has them. Fill it in.")
+    return row.position
 
 
-def _asked(value: Any) -> list[Message]:
-    """The user's text or, from a log of whole requests, their last message and the prompt."""
-    items = from_cell(value)
-    if isinstance(items, dict) and (items is value or "messages" in items):
-        messages = asked_in(items) or list(read_content("user", value))
-    elif isinstance(items, list) and any(isinstance(i, dict) and "role" in i for i in items):
-        messages = read_messages(items)
-    else:
-        return list(read_content("user", value))
-    last = [message for message in messages if message.role == "user"][-1:]
-    return [message for message in messages if message.role == "system"] + last
+def _check_ties(placed: list[_Placed], by_index: bool, counts: Counter[str]) -> None:
+    for earlier, later in pairwise(placed):
+        if earlier.key != later.key:
+            continue
+        if not by_index:
+            counts["rows with the same time, left in the file's order"] += 1
+        elif later.row.is_turn:
+            problem = f"its session has turn {later.key:g} at {earlier.row.where} too."
+            raise _BadRow(later.row, problem)
+        elif _answer_comes_first(earlier.row, later.row):
+            counts["turns in which the assistant's row comes before the user's"] += 1
 
 
-def _row(where: str, is_turn: bool, found: dict[str, Any], case: dict[str, Any]) -> _Row:
-    if is_turn:
-        said = _asked(found["asked"]) if "asked" in found else []
-        said += read_calls(found.get("tool_calls"))
-        said += answer_in_column(found.get("answer"))
-    else:
-        parts = {key: found.get(key) for key in (*_MESSAGE, "tool_calls")}
-        said = list(read_message(parts | {"role": found.get("role", "")}))
-    position = read_number(found.get("index"))
-    if position is None and "index" in found:
-        raise ConfigError(f'the index "{found["index"]!s:.40}" is not a number. Correct it.')
-    error = str(found.get("error", "no"))
-    prompts = list(read_content("system", found.get("system")))
-    if is_turn:
-        prompts += (message for message in said if message.role == "system")
-        said = [message for message in said if message.role != "system"]
-    system = "\n\n".join(message.value for message in prompts)
-    failure = None if error.strip().lower() in _NO_ERROR else error
-    return _Row(where, is_turn, said, system, failure, position, found.get("time"), case)
+def _answer_comes_first(first: Row, last: Row) -> bool:
+    messages = first.messages + last.messages
+    roles = [message.role for message in messages if message.role not in ("usage", "passages")]
+    return roles == ["assistant", "user"]
 
 
-def _refuse_one_sided(source: Source, rows: list[_Row], fields: Mapping[str, Any]) -> None:
-    """A column with an unusual name would pass for metadata, and its side of the talk be lost."""
-    roles = {m.role for row in rows for m in row.messages if m.value}
-    others = {str(key): None for row in rows for key in row.case["metadata"] or ()}
-    # A log of only the user's side is of use for a replay.
-    if not others or "answer" in fields or not rows[0].is_turn or all(row.error for row in rows):
-        roles.add("assistant")
-    for role, field in (("user", "asked"), ("assistant", "answer")):
-        if role not in roles:
-            raise ConfigError(
-                f"{source.name}: no row has text from the {role}. Its other columns are: "
-                f"{', '.join(others) or 'none':.300}. Name the right one with `fields`, as in "
-                f'{{"{field if rows[0].is_turn else "content"}": COLUMN}}.'
-            )
+def _runs_backwards(placed: list[_Placed]) -> bool:
+    """Newest first, and wherever rows tie, they run from the assistant's back to the user's."""
+    keys = [each.key for each in placed]
+    if keys != sorted(keys, reverse=True) or keys[0] == keys[-1]:
+        return False
+    has_a_tie = False
+    for _, group in groupby(placed, lambda each: each.key):
+        tied = [each.row for each in group]
+        if len(tied) > 1:
+            has_a_tie = True
+            if not _answer_comes_first(tied[0], tied[-1]):
+                return False
+    return has_a_tie
 
 
-def _transcript(rows: list[_Row]) -> Transcript:
+def _transcript(rows: list[Row]) -> Transcript:
     transcript = Transcript()
     for row in rows:
         transcript.instruct(row.system)
-        if row.is_turn and not any(message.role == "user" for message in row.messages):
+        has_a_question = any(message.role == "user" for message in row.messages)
+        if row.is_turn and not has_a_question:
             transcript.open_turn(None)
         transcript.extend(row.messages)
         if row.error:
@@ -218,22 +155,50 @@ def _transcript(rows: list[_Row]) -> Transcript:
     return transcript
 
 
-def _case(rows: list[_Row]) -> dict[str, Any]:
-    metadata = [row.case["metadata"] or {} for row in rows]
-    values: dict[str, dict[int, Any]] = defaultdict(dict)
-    for number, each in enumerate(metadata):
-        for key, value in each.items():
-            values[key][number] = value
-    case = {
-        key: _merged({number: row.case[key] for number, row in enumerate(rows)})
-        for key in ("expected", "group_id")
-    }
-    return case | {"metadata": {key: _merged(column) for key, column in values.items()}}
+def _case(rows: list[Row]) -> dict[str, Any]:
+    metadata_columns: dict[str, dict[int, Any]] = defaultdict(dict)
+    for number, row in enumerate(rows):
+        for key, value in (row.case["metadata"] or {}).items():
+            metadata_columns[key][number] = value
+    case: dict[str, Any] = {}
+    for key in ("expected", "group_id"):
+        case[key] = _merged({number: row.case[key] for number, row in enumerate(rows)})
+    case["metadata"] = {key: _merged(column) for key, column in metadata_columns.items()}
+    return case
 
 
 def _merged(column: dict[int, Any]) -> Any:
     """The value that a session's rows agree on, or else each row's, up to the last that has one."""
     given = [value for value in column.values() if value is not None]
+    if not given:
+        return None
     if all(value == given[0] for value in given):
-        return given[0] if given else None
+        return given[0]
     return [column.get(number) for number in range(max(column) + 1)]
+
+
+def _measurements(rows: list[Row]) -> dict[str, Any]:
+    """The rows' measurements, added up. One that an answering row lacks is missing."""
+    measured = []
+    for row in rows:
+        given = row_measurements(row.case)
+        answers = row.is_turn or any(message.role == "usage" for message in row.messages)
+        if given or answers:
+            measured.append(given)
+    names = dict.fromkeys(name for given in measured for name in given)
+    totals: dict[str, Any] = {}
+    for name in names:
+        values: list[Any] = []
+        is_a_list = name in _ONE_FOR_EACH_TURN
+        for given in measured:
+            value = given.get(name)
+            if isinstance(value, list):
+                is_a_list = True
+                values += value
+            else:
+                values.append(value)
+        if is_a_list:
+            totals[name] = values
+        else:
+            totals[name] = None if None in values else sum(values)
+    return totals

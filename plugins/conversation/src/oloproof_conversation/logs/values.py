@@ -8,16 +8,25 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from enum import Enum
 from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import as_text
 
-_YEAR_1990, _YEAR_2100 = 631_152_000, 4_102_444_800
+_YEAR_1990 = 631_152_000
+_YEAR_2100 = 4_102_444_800
+_YEAR_5000 = 1e11
+# Python's parser needs hundreds of bytes for each character.
+_LONGEST_PYTHON_LITERAL = 2**20
+
+_PYTHON_LITERAL = re.compile(r"\s*(\[\{|\{)'")
+_ENCODED_TWICE = re.compile(r'\s*"[\[{]')
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(f"{text} is not JSON data")
     return number
 
@@ -26,7 +35,15 @@ _decode = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_fi
 
 
 def from_json(value: Any) -> Any:
-    """The object or array that a string holds. Any other value is returned as it is."""
+    """The object or array that a string holds. Any other value is returned as it is.
+
+    Args:
+        value: A value from a log.
+
+    Example:
+        >>> from_json('{"order": 7}'), from_json("7")
+        ({'order': 7}, '7')
+    """
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return _decode(value)
@@ -34,12 +51,16 @@ def from_json(value: Any) -> Any:
 
 
 def from_cell(value: Any) -> Any:
-    """As `from_json`, and also the Python notation in which pandas saves a list or a dict."""
+    """As `from_json`, and also JSON that was encoded twice, and the notation that pandas saves."""
     if hasattr(value, "tolist"):  # an array in a DataFrame
         return value.tolist()
     value = from_json(value)
-    # Python's parser needs hundreds of bytes for each character.
-    if isinstance(value, str) and len(value) < 2**20 and re.match(r"\s*(\[\{|\{)'", value):
+    if not isinstance(value, str):
+        return value
+    if _ENCODED_TWICE.match(value):
+        with suppress(ValueError, RecursionError):
+            return _decode(_decode(value))
+    if len(value) < _LONGEST_PYTHON_LITERAL and _PYTHON_LITERAL.match(value):
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return ast.literal_eval(value.strip())
     return value
@@ -47,7 +68,7 @@ def from_cell(value: Any) -> Any:
 
 def as_plain(value: Any) -> Any:
     """An SDK's object as a dict. Any other value is returned as it is."""
-    if isinstance(value, type):
+    if value is None or isinstance(value, dict | str | list | type):
         return value
     if hasattr(value, "model_dump"):
         return value.model_dump()
@@ -73,6 +94,16 @@ def first_value(item: Mapping[str, Any], *keys: str) -> Any:
     return None
 
 
+def first_name(item: Mapping[str, Any], *keys: str) -> str | None:
+    """As `first_value`, for a name or an id: as text, and None if it is empty."""
+    value = first_value(item, *keys)
+    if isinstance(value, Enum):
+        value = value.value
+    if value is None or value == "":
+        return None
+    return str(value)
+
+
 def text_of(value: Any) -> str:
     """A text as it is, and other data as JSON."""
     try:
@@ -82,9 +113,11 @@ def text_of(value: Any) -> str:
 
 
 def read_id(value: Any) -> str:
+    """A conversation's id, as text. Raises ConfigError if it cannot be relied on."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ConfigError("an id must be text or a number.")
-    text = re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())  # as pandas saves a column with gaps
+    # pandas saves a column of whole numbers that has gaps as 7.0.
+    text = re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
     if re.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+", text):
         raise ConfigError(
             f'the id "{text}" was rounded by a spreadsheet, so it may stand for several. '
@@ -94,24 +127,29 @@ def read_id(value: Any) -> str:
 
 
 def read_number(value: Any) -> float | None:
-    with suppress(ValueError, OverflowError):
+    """The finite number that a value is or spells, or else None."""
+    try:
         return _finite(str(value))
-    return None
+    except (ValueError, OverflowError):
+        return None
 
 
 def read_time(value: Any, time_format: str | None, only_to_sort: bool) -> float:
-    """Seconds since 1970. A time without a zone is in UTC."""
+    """A time as seconds since 1970. One without a zone is in UTC. Raises ConfigError."""
     text = str(value).strip()
-    if not time_format and (number := read_number(text)) is not None:
-        while abs(number) > 1e11:  # milli-, micro- or nanoseconds: as seconds, past the year 5000
+    number = None if time_format else read_number(text)
+    if number is not None:
+        while abs(number) > _YEAR_5000:  # so it is in milli-, micro- or nanoseconds
             number /= 1000
-        if only_to_sort or _YEAR_1990 < number < _YEAR_2100:  # not 20260131, or a spreadsheet's day
+        # A smaller number is more likely 20260131, or a spreadsheet's count of days.
+        if only_to_sort or _YEAR_1990 < number < _YEAR_2100:
             return number
     try:
         if time_format:
             moment = datetime.strptime(text, time_format)
         else:
-            moment = datetime.fromisoformat(text.upper().replace("/", "-").removesuffix(" UTC"))
+            iso_text = text.upper().replace("/", "-").removesuffix(" UTC")
+            moment = datetime.fromisoformat(iso_text)
     except (ValueError, re.error):
         form = f'"{time_format}"' if time_format else "ISO 8601 (2026-01-31T09:30:00) or Unix time"
         raise ConfigError(

@@ -1,0 +1,139 @@
+"""Tool calls and their outcomes, in the forms that several dialects share."""
+
+import re
+from collections.abc import Container, Mapping
+from typing import Any
+
+from oloproof import ConfigError
+from oloproof_conversation.logs.model import Message
+from oloproof_conversation.logs.values import (
+    as_plain,
+    first_name,
+    first_value,
+    from_cell,
+    from_json,
+    listed,
+    text_of,
+)
+
+_OWN_CALL = "(the call before)"
+_NAMES = ("name", "tool_name", "toolName", "tool")
+_ARGUMENTS = (
+    *("arguments", "input", "args", "parameters", "params", "tool_input"),
+    *("input_parameters", "inputParameters"),
+)
+_TEXT_RESULTS = ("text", "input_text")
+_MEDIA_RESULTS = {"image": "[image]", "input_image": "[image]", "input_file": "[file]"}
+
+_NAMED_FOR_CALLS = re.compile(
+    r"(tool|function)s?[_-]?(call|use|invo|result|response|output)|(^|_)calls$", re.IGNORECASE
+)
+_NAMED_FOR_A_REFERENCE = re.compile(r"expected|reference|gold|ground|available", re.IGNORECASE)
+_DEEPEST_SEARCH = 5
+
+
+def call(name: str | None, arguments: Any, call_id: str | None) -> Message:
+    """A call to a tool. Arguments that hold JSON are parsed."""
+    if name is None:
+        raise ConfigError('a tool call has no "name".')
+    return Message("call", from_json(as_plain(arguments)), name, call_id)
+
+
+def outcome(value: Any, failed: bool, name: str | None, call_id: str | None) -> Message:
+    """A call's result or its error. A list of text and image parts becomes text."""
+    value = _as_one_text(as_plain(value))
+    if failed:
+        error = "the call failed" if value is None else text_of(value)
+        return Message("failure", error, name, call_id)
+    return Message("result", from_json(value), name, call_id)
+
+
+def finished_call(made: Message, value: Any, failed: bool) -> list[Message]:
+    """A call and its outcome, where a log writes the two as one object."""
+    # Without an id, the outcome could go to an earlier call of the same tool.
+    call_id = made.call_id or _OWN_CALL
+    return [made._replace(call_id=call_id), outcome(value, failed, made.tool, call_id)]
+
+
+def says_it_failed(item: Mapping[str, Any]) -> bool:
+    """Whether a tool's result is flagged as an error."""
+    if item.get("is_error") or item.get("isError"):
+        return True
+    return item.get("status") in ("error", "failed")
+
+
+def read_calls(calls: Any) -> list[Message]:
+    """A list of tool calls, each followed by its outcome if it holds one."""
+    messages = []
+    for item in listed(from_cell(calls) or None):
+        messages += read_call(item)
+    return messages
+
+
+def read_call(item: Any) -> list[Message]:
+    """A call as `{name, arguments}`, or under "function" or "custom", with any outcome."""
+    item = as_object(item)
+    function = as_object(item.get("function") or item.get("custom") or item)
+    call_id = first_name(item, "call_id", "tool_call_id", "toolCallId", "id")
+    made = call(first_name(function, *_NAMES), first_value(function, *_ARGUMENTS), call_id)
+    if item.get("error"):
+        return finished_call(made, item["error"], failed=True)
+    result = first_value(item, "result", "output")
+    if result is not None or "result" in item or says_it_failed(item):
+        return finished_call(made, result, says_it_failed(item))
+    return [made]
+
+
+def as_object(value: Any) -> Mapping[str, Any]:
+    """A call, a result or a piece of one, which has to be an object."""
+    value = as_plain(value)
+    if not isinstance(value, Mapping):
+        raise ConfigError(f"a tool's call or result must be a JSON object, not {value!r:.60}.")
+    return value
+
+
+def refuse_unread_calls(item: Mapping[str, Any], known_keys: Container[str]) -> None:
+    """Refuse a key that seems to hold tool calls and that no dialect reads.
+
+    If it were passed over, a rule against using a tool would pass although the tool was used.
+    """
+    for key, value in item.items():
+        if key in known_keys or _NAMED_FOR_A_REFERENCE.match(str(key)):
+            continue
+        value = from_json(value)
+        is_filled = isinstance(value, Mapping | list | tuple) and len(value) > 0
+        if (is_filled and _NAMED_FOR_CALLS.search(str(key))) or _holds_a_call(value, 0):
+            raise ConfigError(
+                f'the key "{key!s:.60}" seems to hold tool calls, in a form that is not known. '
+                'Write them under "tool_calls", each with its "name" and "arguments".'
+            )
+
+
+def _holds_a_call(value: Any, depth: int) -> bool:
+    if depth > _DEEPEST_SEARCH:
+        return False
+    value = as_plain(value)
+    if isinstance(value, Mapping):
+        arguments = first_value(value, *_ARGUMENTS)
+        is_a_definition = isinstance(arguments, Mapping) and arguments.get("type") == "object"
+        if arguments is not None and not is_a_definition and first_value(value, *_NAMES):
+            return True
+        value = list(value.values())
+    if not isinstance(value, list | tuple):
+        return False
+    return any(_holds_a_call(inner, depth + 1) for inner in value)
+
+
+def _as_one_text(value: Any) -> Any:
+    if not isinstance(value, list) or not value:
+        return value
+    texts = []
+    for part in map(as_plain, value):
+        kind = str(part.get("type")) if isinstance(part, Mapping) else None
+        if kind in _TEXT_RESULTS and isinstance(part.get("text"), str):
+            texts.append(part["text"])
+        elif kind in _MEDIA_RESULTS:
+            texts.append(_MEDIA_RESULTS[kind])
+        else:
+            return value
+    return "\n".join(texts)

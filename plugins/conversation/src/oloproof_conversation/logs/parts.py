@@ -1,0 +1,166 @@
+"""The parts of a message's content, each read by the dialect that knows its kind."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from oloproof import ConfigError
+from oloproof_conversation.logs import dialects
+from oloproof_conversation.logs.calls import refuse_unread_calls
+from oloproof_conversation.logs.dialects.base import Item, Response, speech
+from oloproof_conversation.logs.dialects.common import read_text
+from oloproof_conversation.logs.model import Continuation, Fragment, Message, Role
+from oloproof_conversation.logs.thoughts import without_thoughts
+from oloproof_conversation.logs.values import as_plain, text_of
+
+REDACTED = "__REDACTED__"
+"""What tracing libraries write in place of a text that they were told to hide."""
+
+
+def unwrapped(item: Any) -> Any:
+    """A message or a part as plain data, out of any wrapping that its dialect gives it."""
+    item = as_plain(item)
+    if isinstance(item, Mapping):
+        for dialect in dialects.DIALECTS:
+            if dialect.unwrap is not None:
+                item = dialect.unwrap(item)
+    return item
+
+
+def as_response(value: Any) -> Response | None:
+    """What a whole response, or a list of a stream's chunks, holds. None for any other value."""
+    value = as_plain(value)
+    if isinstance(value, list | tuple):
+        value = _joined_stream(value)
+    if not isinstance(value, Mapping):
+        return None
+    for dialect in dialects.DIALECTS:
+        if dialect.response is not None:
+            response = dialect.response(value)
+            if response is not None:
+                return response
+    return None
+
+
+def _joined_stream(items: Sequence[Any]) -> Item | None:
+    chunks = [as_plain(item) for item in items]
+    if not chunks or not all(isinstance(chunk, Mapping) for chunk in chunks):
+        return None
+    for dialect in dialects.DIALECTS:
+        if dialect.stream is not None:
+            response = dialect.stream(chunks)
+            if response is not None:
+                return response
+    return None
+
+
+def is_known_part(part: Any) -> bool:
+    """Whether some dialect has a part of this kind."""
+    part = unwrapped(part)
+    if not isinstance(part, Mapping):
+        return False
+    if part.get("type"):
+        return str(part["type"]) in dialects.PARTS
+    return _has_text(part) or bool(_keys_among(part, dialects.KEYED_PARTS))
+
+
+def is_result_part(part: Any) -> bool:
+    """Whether a part ends a tool call."""
+    part = unwrapped(part)
+    if not isinstance(part, Mapping):
+        return False
+    if str(part.get("type")) in dialects.RESULTS:
+        return True
+    return bool(_keys_among(part, dialects.KEYED_RESULTS))
+
+
+def read_part(part: Any) -> list[Message]:
+    """What one part holds. A kind that no dialect knows is refused, and never taken for speech."""
+    part = unwrapped(part)
+    if part is None:
+        return []
+    if not isinstance(part, Mapping):
+        return speech(text_of(part))
+    if part.get("type"):
+        reader = dialects.PARTS.get(str(part["type"]))
+        if reader is None:
+            raise _unknown(part["type"])
+        return reader(part)
+    return _read_keyed_part(part)
+
+
+def _read_keyed_part(part: Item) -> list[Message]:
+    keys = _keys_among(part, dialects.KEYED_PARTS)
+    refuse_unread_calls(part, dialects.SILENT_KEYS.union(keys, ("text", "content")))
+    messages = read_text(part) if _has_text(part) else []
+    if not keys and not messages:
+        for key, value in part.items():
+            if value is not None and key not in dialects.SILENT_KEYS:
+                raise _unknown(key)
+    for key in keys:
+        messages += dialects.KEYED_PARTS[key](as_plain(part[key]))
+    return messages
+
+
+def _has_text(part: Item) -> bool:
+    return part.get("text") is not None or part.keys() == {"content"}
+
+
+def _keys_among(part: Item, table: Mapping[str, Any]) -> list[str]:
+    return [key for key in part if key in table and isinstance(as_plain(part[key]), Mapping)]
+
+
+def _unknown(kind: Any) -> ConfigError:
+    return ConfigError(
+        f'a content part is of the unknown kind "{kind!s:.60}". '
+        "Write it as text, a tool call or a tool's result."
+    )
+
+
+def spoken_by(role: Role, pieces: Iterable[Message]) -> list[Message]:
+    """One message's pieces, with its texts joined and given to its speaker."""
+    pieces = list(pieces)
+    if role in ("user", "system"):
+        return _spoken_whole(role, pieces)
+    messages: list[Message] = []
+    kind = Message
+    for is_speech, run in groupby(pieces, _is_speech):
+        if not is_speech:
+            messages += run
+            continue
+        text = without_thoughts(_joined(list(run)))
+        if text.strip():
+            messages.append(kind("assistant", text))
+            kind = Continuation
+    return messages
+
+
+def _spoken_whole(role: Role, pieces: list[Message]) -> list[Message]:
+    """A user's message is one text, which follows the results that it carries."""
+    texts = [piece for piece in pieces if _is_speech(piece)]
+    outcomes = [piece for piece in pieces if piece.role in ("result", "failure")]
+    rest = [piece for piece in pieces if piece.role in ("call", "passages")]
+    text = _joined(texts)
+    said = []
+    if role == "user" and texts and is_redacted(texts):
+        said.append(Message("user", None))  # The turn took place, and its text is not known.
+    elif text.strip() or (role == "user" and texts):
+        said.append(Message(role, text))
+    if any(piece.role == "call" for piece in pieces):
+        return said + [piece for piece in pieces if not _is_speech(piece)]
+    return outcomes + said + rest
+
+
+def is_redacted(pieces: Sequence[Message]) -> bool:
+    """Whether every piece is a text that was hidden."""
+    return all(piece.value == REDACTED for piece in pieces)
+
+
+def _is_speech(piece: Message) -> bool:
+    return piece.role == "assistant"
+
+
+def _joined(texts: Sequence[Message]) -> str:
+    is_cited = any(isinstance(text, Fragment) for text in texts)
+    separator = "" if is_cited else "\n"
+    return separator.join(text.value for text in texts if text.value != REDACTED)

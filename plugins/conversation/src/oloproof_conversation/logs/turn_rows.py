@@ -1,0 +1,205 @@
+"""The rows of the format `turns`, each of which holds a turn or a message."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from oloproof import ConfigError
+from oloproof.plugin import Source
+from oloproof_conversation.logs import columns
+from oloproof_conversation.logs.calls import read_calls
+from oloproof_conversation.logs.dialects.common import read_retrieved
+from oloproof_conversation.logs.messages import (
+    ASKED,
+    Roles,
+    is_message,
+    read_content,
+    read_conversation,
+    read_message,
+)
+from oloproof_conversation.logs.model import Message
+from oloproof_conversation.logs.payloads import answer_in_column, asked_in, read_prompt
+from oloproof_conversation.logs.tables import in_metadata, with_row_usage
+from oloproof_conversation.logs.values import from_cell, read_id, read_number
+
+_EITHER = {
+    "id": (*columns.SESSION, "conversation"),
+    "index": ("index", "turn", "turn_index", "turn_number", "message_index", "seq", "sequence"),
+    "time": columns.TIME,
+    "system": columns.SYSTEM,
+    "tool_calls": ("tool_calls", "tools_called"),
+    "error": ("error",),
+}
+_TURN = {
+    "asked": (*ASKED, "user_input", "user_text", "request", "message", "text"),
+    "answer": columns.ANSWERS,
+}
+_MESSAGE = {
+    "role": ("role", "speaker", "sender", "from", "author"),
+    "content": ("content", "message", "text", "value"),
+    "tool_call_id": ("tool_call_id",),
+    "name": ("name", "tool_name"),
+}
+# How programs and spreadsheets write "no error".
+_NO_ERROR = ("false", "0", "0.0", "no", "none", "null", "nan", "n/a", "na", "-", "[]", "{}")
+
+
+class Row(NamedTuple):
+    """One row, once it has been read."""
+
+    where: str
+    is_turn: bool
+    messages: list[Message]
+    system: str
+    error: str | None
+    position: float | None
+    time: Any
+    case: dict[str, Any]
+    """Its "expected", "group_id" and "metadata"."""
+
+
+class RowReader:
+    """Reads a log's rows, and keeps what is needed to tell afterwards if it was misread."""
+
+    def __init__(self, source: Source, roles: Roles | None) -> None:
+        self._source = source
+        self._roles = roles
+        self._fields = columns.checked_fields(source, _EITHER | _MESSAGE | _TURN)
+        self._turns = columns.Columns(_EITHER | _TURN, self._fields)
+        self._messages = columns.Columns(_EITHER | _MESSAGE, self._fields)
+        self._is_turn = True
+        self._has_rows = False
+        self._every_row_failed = True
+        self._speakers: set[str] = set()
+        self._other_columns: dict[str, None] = {}
+
+    def session(self, data: Any) -> str:
+        """The id of a row's session. Raises ConfigError."""
+        if not isinstance(data, Mapping):
+            raise ConfigError("a row must be an object with a session's id and a turn.")
+        session = self._turns.find(data, "id")
+        if session is None:
+            raise columns.lacks("session id", "id", data, self._fields)
+        return read_id(session)
+
+    def read(self, where: str, data: Mapping[str, Any]) -> Row:
+        """What a row holds. Raises ConfigError."""
+        if not self._has_rows:  # The first good row decides, as later ones may have blank cells.
+            self._is_turn = _holds_a_turn(self._turns.offered(data), self._messages.offered(data))
+        table = self._turns if self._is_turn else self._messages
+        found, case = table.split(data)
+        if self._is_turn:
+            if all(found.get(key, "") == "" for key in (*_TURN, "error", "tool_calls")):
+                raise columns.lacks("text from the user", "asked", data, self._fields)
+            said = _turn_messages(found, case, self._roles)
+        else:
+            said = _one_message(found, case, self._roles)
+        row = _row(where, self._is_turn, said, found, case)
+        self._remember(row)
+        if self._is_turn and "asked" not in found:
+            self._source.counts["turns with no text from the user"] += 1
+        return row
+
+    def _remember(self, row: Row) -> None:
+        self._has_rows = True
+        if row.error is None:
+            self._every_row_failed = False
+        self._speakers.update(message.role for message in row.messages if message.value)
+        self._other_columns.update(dict.fromkeys(map(str, row.case["metadata"] or ())))
+
+    def check(self) -> None:
+        """Refuse the log if `fields` names a column that it lacks, or if one side never speaks.
+
+        A column with an unusual name would pass for metadata, and its side of the talk be lost.
+        """
+        if not self._has_rows:
+            return
+        columns.refuse_unseen(self._source, self._turns, self._messages)
+        if "user" not in self._speakers:
+            raise self._no_text_from("user", "asked")
+        # A log of only the user's side is of use for a replay.
+        may_hide_answers = self._is_turn and self._other_columns and "answer" not in self._fields
+        if "assistant" not in self._speakers and may_hide_answers and not self._every_row_failed:
+            raise self._no_text_from("assistant", "answer")
+
+    def _no_text_from(self, role: str, field: str) -> ConfigError:
+        others = ", ".join(self._other_columns) or "none"
+        return ConfigError(
+            f"{self._source.name}: no row has text from the {role}. Its other columns are: "
+            f"{others:.300}. Name the right one with `fields`, as in "
+            f'{{"{field if self._is_turn else "content"}": COLUMN}}.'
+        )
+
+
+def _holds_a_turn(as_turn: set[str], as_message: set[str]) -> bool:
+    if "answer" in as_turn:
+        return True
+    if "role" in as_message and "content" in as_message:
+        return False
+    return "asked" in as_turn or "role" not in as_message
+
+
+def _turn_messages(
+    found: Mapping[str, Any], case: Mapping[str, Any], roles: Roles | None
+) -> list[Message]:
+    question = _question(found["asked"], roles) if "asked" in found else []
+    calls = read_calls(found.get("tool_calls"))
+    answer = answer_in_column(found.get("answer"))
+    if not any(message.role == "usage" for message in answer):
+        answer.append(Message("usage", None))  # A turn that failed may have used tokens too.
+    return question + _passages(case) + calls + answer
+
+
+def _one_message(
+    found: Mapping[str, Any], case: Mapping[str, Any], roles: Roles | None
+) -> list[Message]:
+    message = {key: found.get(key) for key in (*_MESSAGE, "tool_calls")}
+    if message["role"] is None:
+        raise ConfigError("it has no role. Fill it in, or name its column with `fields`.")
+    return read_message(message, roles) + _passages(case)
+
+
+def _passages(case: Mapping[str, Any]) -> list[Message]:
+    passages = from_cell(in_metadata(case, "passages", "retrieval_context"))
+    return read_retrieved(passages) if isinstance(passages, list) else []
+
+
+def _question(value: Any, roles: Roles | None) -> list[Message]:
+    """The user's text or, from a log of whole requests, their last message and the prompt."""
+    parsed = from_cell(value)
+    # JSON in a text is what the user typed, unless it is plainly a request.
+    if isinstance(parsed, dict) and (parsed is value or "messages" in parsed):
+        messages = asked_in(parsed) or read_content("user", value)
+    elif isinstance(parsed, list) and any(map(_has_a_speaker, parsed)):
+        messages = read_conversation(parsed, roles)
+    else:
+        return read_content("user", value)
+    prompts = [message for message in messages if message.role == "system"]
+    questions = [message for message in messages if message.role == "user"]
+    return prompts + questions[-1:]
+
+
+def _has_a_speaker(item: Any) -> bool:
+    return is_message(item) or (isinstance(item, dict) and "role" in item)
+
+
+def _row(
+    where: str, is_turn: bool, said: list[Message], found: Mapping[str, Any], case: dict[str, Any]
+) -> Row:
+    position = read_number(found.get("index"))
+    if position is None and "index" in found:
+        raise ConfigError(f'the index "{found["index"]!s:.40}" is not a number. Correct it.')
+    prompts = read_prompt(found.get("system"))
+    if is_turn:
+        prompts += [message for message in said if message.role == "system"]
+        said = [message for message in said if message.role != "system"]
+    error = str(found.get("error", "no"))
+    return Row(
+        where=where,
+        is_turn=is_turn,
+        messages=with_row_usage(said, case),
+        system="\n\n".join(message.value for message in prompts),
+        error=None if error.strip().lower() in _NO_ERROR else error,
+        position=position,
+        time=found.get("time"),
+        case=case,
+    )
