@@ -43,7 +43,7 @@ def summary(turn):
 def sample_files(shared):
     folder = shared / "data/dialects"
     for name, wanted in json.loads((folder / "expected.json").read_text()).items():
-        if wanted["format"] in ("chat", "turns") and name != "nan_in_metadata.jsonl":
+        if wanted["format"] in ("chat", "turns"):
             yield folder / name, wanted
 
 
@@ -60,7 +60,7 @@ def test_every_sample_log_reads_as_expected(shared):
         read[path.name] = conversation.get("system"), [*map(summary, conversation["turns"])]
         expected[path.name] = wanted.get("system"), [*map(wanted_summary, wanted["turns"])]
     assert read == expected
-    assert len(read) == 22
+    assert len(read) == 23
 
 
 def test_a_live_chat_that_returns_each_sample_is_recorded_like_its_log(shared):

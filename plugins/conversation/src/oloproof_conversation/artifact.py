@@ -54,7 +54,8 @@ class ToolCall(_Part):
             lines.append("no result was recorded")
         if self.error is not None:
             lines.append(f"error: {self.error}")
-        return Block(f"tool {self.name}", "\n".join(lines), "detail", turn)
+        failed = self.error is not None
+        return Block(f"tool {self.name}", "\n".join(lines), "detail", turn, failed, kind="tool")
 
 
 class Passage(_Part):
@@ -68,7 +69,7 @@ class Passage(_Part):
         """The passage as a block of the turn with this number."""
         lines = [line for line in (self.title, self.text) if line]
         text = "\n".join(lines) or "no text was recorded"
-        return Block(f"passage {self.id}", text, "detail", turn)
+        return Block(f"passage {self.id}", text, "detail", turn, kind="passage")
 
 
 class Step(_Part):
@@ -128,7 +129,7 @@ class Turn(_Part):
     def render(self) -> Iterator[Block]:
         """The turn's blocks, in the order in which things happened."""
         if self.system is not None:
-            yield Block("system", self.system, "detail", self.index)
+            yield Block("system", self.system, "detail", self.index, kind="system")
         if self.asked is not None:
             yield Block("user", self.asked, "input", self.index)
         for passage in self.passages or ():
@@ -201,7 +202,7 @@ class Conversation(ArtifactKind):
         """The system prompt, each turn, and how the conversation ended."""
         blocks = []
         if self.system is not None:
-            blocks.append(Block("system", self.system, "detail"))
+            blocks.append(Block("system", self.system, "detail", kind="system"))
         for turn in self.turns:
             blocks.extend(turn.render())
         if self.ending:

@@ -14,6 +14,7 @@ from oloproof_conversation.logs.tables import (
     Speakers,
     TableLog,
     in_metadata,
+    row_measurements,
     with_row_usage,
 )
 from oloproof_conversation.logs.transcript import Transcript
@@ -52,7 +53,7 @@ class ChatLog(TableLog):
             except columns.Ambiguous as error:
                 raise ConfigError(f"{source.name}, {where}: {error}") from None
             except ConfigError as error:
-                source.reject(where, str(error))
+                source.reject(where, str(error), case_id)
             else:
                 yield recording
         rows.check()
@@ -90,7 +91,8 @@ class _Rows:
         for column in data:
             if columns.plain(column) in _LIKE_AN_ANSWER and column not in self.table.named:
                 self._like_an_answer.add(column)
-        return Recording(where, case_id, transcript, started, case)
+        row = {**case, "measurements": row_measurements(case)}
+        return Recording(where, case_id, transcript, started, row)
 
     def _messages(self, found: Mapping[str, Any], case: Mapping[str, Any]) -> list[Message]:
         messages = read_conversation(found["messages"], self._log.roles)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from oloproof import ConfigError
-from oloproof.plugin import Source, lookup
+from oloproof.plugin import Source, field_columns, lookup
 from oloproof_conversation.logs.messages import ANSWER
 from oloproof_conversation.logs.values import from_cell
 
@@ -51,7 +51,7 @@ def checked_fields(source: Source, names: Mapping[str, Iterable[str]]) -> dict[s
             raise ConfigError(f'fields: unknown key "{key}". Choose from: {", ".join(known)}.')
         if field not in _CASE and not isinstance(spec, str | None):
             raise ConfigError(f'fields: "{key}" takes the name of one column.')
-        fields[field] = spec
+        fields[field] = None if spec == "null" else spec  # as `--field role=null` writes it
     return fields
 
 
@@ -61,12 +61,6 @@ def _fields_by_name(names: Mapping[str, Iterable[str]]) -> dict[str, str]:
         for name in usual_names:
             fields[plain(name)] = field
     return fields
-
-
-def _spread(spec: Any) -> dict[str, str]:
-    if isinstance(spec, Mapping):
-        return {str(key): str(column) for key, column in spec.items()}
-    return {str(name): str(name) for name in (spec if isinstance(spec, list | tuple) else [spec])}
 
 
 class Columns:
@@ -80,7 +74,7 @@ class Columns:
         self.named: set[str] = set()
         """The columns and paths that `fields` names."""
         for spec in self._mapped.values():
-            self.named.update(_spread(spec).values())
+            self.named.update(field_columns(spec).values())
         self.seen: set[str] = set()
         """Those of them that some row had."""
         self._taken = self.named | {path.partition(".")[0] for path in self.named}
@@ -141,7 +135,7 @@ class Columns:
 
     def _mapped_value(self, data: Mapping[str, Any], spec: Any) -> Any:
         values = {}
-        for name, path in _spread(spec).items():
+        for name, path in field_columns(spec).items():
             with suppress(KeyError):
                 values[name] = _at(data, path)
                 self.seen.add(path)

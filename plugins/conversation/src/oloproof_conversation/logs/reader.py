@@ -17,6 +17,7 @@ from oloproof_conversation.artifact import CONVERSATION
 from oloproof_conversation.logs.transcript import Transcript
 
 _LEFT_OUT = "conversations not selected"
+_OF_NO_KNOWN_SESSION = re.compile(r"malformed_\d+")
 
 
 class Recording(NamedTuple):
@@ -131,7 +132,8 @@ class LogReader(DatasetReader):
         met = set()
         for recording in self.recordings(source):
             if not recording.transcript.turns:
-                source.reject(recording.where, "it has no message from a user or an assistant.")
+                problem = "it has no message from a user or an assistant."
+                source.reject(recording.where, problem, recording.id)
                 continue
             source.counts[_LEFT_OUT] += 1
             if self.sessions is not None:
@@ -141,7 +143,9 @@ class LogReader(DatasetReader):
             status = "error" if recording.transcript.failed else "ok"
             if self.status in (None, status) and self._in_period(recording, source):
                 yield recording
-        absent = wanted - met
+        if self.sessions is not None:
+            _forget_other_sessions(source, wanted)
+        absent = wanted - met - source.skipped.keys()
         if absent:
             raise ConfigError(
                 f'{source.name} has no session "{min(absent)}". Give `sessions` as in [a, b].'
@@ -162,15 +166,31 @@ class LogReader(DatasetReader):
     def _drawn(self, recordings: Iterable[Recording], size: int, source: Source) -> list[Recording]:
         """A random sample, in the log's order. Only `size` recordings are held at a time."""
         numbered = enumerate(recordings)
-        drawn = heapq.nsmallest(size, numbered, key=lambda pair: self._lot(pair[1]))
+        drawn = heapq.nsmallest(size, numbered, key=lambda pair: self._lot(_name(pair[1])))
         drawn.sort(key=lambda pair: pair[0])
-        return [recording for _, recording in drawn]
+        # Malformed conversations take part in the draw, so the sample has its share of them.
+        names = {_name(recording) for _, recording in drawn}
+        winners = set(heapq.nsmallest(size, names.union(source.skipped), key=self._lot))
+        source.skipped = {name: at for name, at in source.skipped.items() if name in winners}
+        source.sampled = True
+        return [recording for _, recording in drawn if _name(recording) in winners]
 
-    def _lot(self, recording: Recording) -> bytes:
+    def _lot(self, name: str) -> bytes:
         """A random rank that depends on the id alone, and so not on the order of the log."""
         # The prefix keeps this draw independent of later ones, such as of the cases to label.
-        ticket = f"log sample {self.seed}:{recording.id or recording.where}"
+        ticket = f"log sample {self.seed}:{name}"
         return hashlib.sha256(ticket.encode(errors="surrogatepass")).digest()
+
+
+def _name(recording: Recording) -> str:
+    return recording.id or recording.where
+
+
+def _forget_other_sessions(source: Source, wanted: set[str]) -> None:
+    """A malformed row stays a missing case unless it is known to be of a session not asked for."""
+    for name in list(source.skipped):
+        if name not in wanted and not _OF_NO_KNOWN_SESSION.fullmatch(name):
+            del source.skipped[name]
 
 
 def _start(recording: Recording) -> float:
@@ -189,10 +209,12 @@ def _case(recording: Recording) -> dict[str, Any]:
     script: dict[str, Any] = {"turns": questions}
     if "system" in artifact:
         script["system"] = artifact["system"]  # for a replay
+    measured = recording.row.get("measurements") or {}
     return {
         **recording.row,
         "id": recording.id,
         "input": script,
         "output": {"answer": last_answer},
         "artifacts": {CONVERSATION: artifact},
+        "measurements": {**recording.transcript.measurements(), **measured},
     }

@@ -1,5 +1,6 @@
 """What the formats `chat` and `turns` share: their options, and columns that have two uses."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -86,6 +87,8 @@ def row_measurements(case: Mapping[str, Any]) -> dict[str, Any]:
     """A row's `measurements`. A column of that name that holds something else is only metadata."""
     given = from_cell(in_metadata(case, "measurements"))
     if not isinstance(given, Mapping):
+        return {}
+    if not all(re.fullmatch(r"[\w-]+", str(name)) for name in given):
         return {}
     measurements: dict[str, Any] = {}
     for name, value in given.items():

@@ -50,7 +50,7 @@ class TurnLog(TableLog):
                     rows = self._ordered(rows, source.counts)
                     started = self._started(rows[0])
                 except _BadRow as error:
-                    source.reject(error.where, str(error))
+                    source.reject(error.where, str(error), session)
                     continue
                 speakers.hear(message for row in rows for message in row.messages)
                 yield Recording(rows[0].where, session, _transcript(rows), started, _case(rows))
@@ -67,7 +67,7 @@ class TurnLog(TableLog):
             except columns.Ambiguous as error:
                 raise ConfigError(f"{source.name}, {where}: {error}") from None
             except ConfigError as error:
-                source.reject(where, str(error))
+                source.reject(where, str(error), session)
                 if session is not None:
                     spool.add(session, None)
         reader.check()
@@ -164,6 +164,7 @@ def _case(rows: list[Row]) -> dict[str, Any]:
     for key in ("expected", "group_id"):
         case[key] = _merged({number: row.case[key] for number, row in enumerate(rows)})
     case["metadata"] = {key: _merged(column) for key, column in metadata_columns.items()}
+    case["measurements"] = _measurements(rows)
     return case
 
 
