@@ -281,3 +281,57 @@ def test_a_prompt_about_the_conversation_is_told_which_turn_to_judge():
     made = ev.make_judge("good", "Good? {{ conversation }}", provider=provider, model="m")
     judgment(ev.PerTurn(made), row("a", "b"))
     assert "Judge only turn 2" in asked[1].messages[1]["content"]
+
+
+DOWN = {"answer": None, "error": "HTTP 500"}
+
+
+@pytest.mark.parametrize(
+    ("check", "case", "errored", "errored_parts"),
+    [
+        (good, row("ok", DOWN), True, (2,)),
+        (good, row(DOWN, "bad"), False, (1,)),
+        (good, row({"answer": "bad", "error": "cut off"}), True, (1,)),
+        (ev.Regex("a", field="absent"), row("a"), True, (1,)),
+    ],
+)
+def test_a_conversation_is_errored_only_without_a_true_failure(check, case, errored, errored_parts):
+    found = judgment(ev.PerTurn(check), case)
+    assert (found.passed, found.errored, found.errored_parts) == (False, errored, errored_parts)
+
+
+@pytest.mark.parametrize(
+    ("case", "by_turn", "parts"),
+    [
+        (row("a", "b", "c"), ["a", None, "x"], (True, "n/a", False)),
+        (row("a", None), ["a", "b"], (True, False)),
+        (row("a", declared_turns=2, truncated=True), ["a", "b"], (True, None)),
+        (row("a"), None, ()),
+    ],
+)
+def test_each_turn_can_be_judged_against_its_own_reference(case, by_turn, parts):
+    check = ev.PerTurn(ev.Contains(), by_turn=True)
+    assert judgment(check, case | {"expected": {"by_turn": by_turn}}).parts == parts
+
+
+@pytest.mark.parametrize("expected", [None, {"by_turn": "ab"}, {"by_turn": ["a"]}])
+def test_references_that_do_not_pair_with_the_turns_are_missing(expected):
+    check = ev.PerTurn(ev.Contains(), by_turn=True)
+    assert "expected.by_turn" in judgment(check, row("a", "b", expected=expected)).missing
+
+
+def test_judging_by_references_is_another_evaluator():
+    checks = [ev.PerTurn(good), ev.PerTurn(good, criterion="by_turn", by_turn=True)]
+    first, second = evaluate(dataset=[row("ok")], evaluators=checks).evaluators.values()
+    assert first.id != second.id
+
+
+def test_a_turns_order_and_passages_leave_the_prompts_of_released_judges_as_they_were():
+    more = {"order": [{"text": "ok"}, {"call": 0}], "passages": [{"id": "p", "text": "t"}]}
+    shown = []
+    for first in (calling("find"), calling("find") | more):
+        model = Model()
+        judgment(ev.Coherence(**model.options), row(first, "b"))
+        judgment(ev.PerTurn(ev.RubricJudge(rubric_text="Good?", **model.options)), row(first, "b"))
+        shown.append(model.shown)
+    assert shown[0] == shown[1]

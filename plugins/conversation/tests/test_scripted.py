@@ -16,7 +16,7 @@ from oloproof import (
 )
 from oloproof.evaluators import ConversationCompleted, PerTurn, Regex
 from oloproof.plugin import build_system
-from oloproof_conversation import save_scripts, scripted
+from oloproof_conversation import scripted
 from oloproof_fake_provider import FakeProvider
 
 SCRIPT = [{"id": "a", "input": {"turns": ["one", "two", "three"]}}]
@@ -243,34 +243,16 @@ def test_a_replay_carries_the_recorded_system_prompt_on_request(options, first):
     assert run(bot, log(1)).cases()[0].output["answer"] == first
 
 
-def test_saved_scripts_keep_their_text_and_leave_out_errors(cli):
-    turns = ["日本語\u2028\ud800", "bye", "unplayed"]
-    kept = {"id": "a", "input": {"turns": turns}, "expected": {"x": 1}, "metadata": {"k": "v"}}
+@pytest.mark.parametrize("tag", ["think", "reasoning"])
+@pytest.mark.parametrize("as_model", [False, True])
+def test_reasoning_is_neither_the_answer_nor_sent_back(tag, as_model):
+    seen = []
 
     def chat(messages):
-        assert messages[-1]["content"] != "crash"
-        return {"answer": "ok", "end_conversation": len(messages) > 1}
+        seen.append(messages)
+        return f"<{tag}>private</{tag}>Hello."
 
-    run(scripted(chat), [kept, {"id": "b", "input": {"turns": ["crash"]}}])
-    assert "left out" in cli("scripts", "latest", "--out", "new/s.jsonl").out
-    assert load_dataset("new/s.jsonl").digest == load_dataset([kept]).digest
-
-
-def test_saved_repeats_of_a_case_stay_one_cluster():
-    assert save_scripts(run(scripted(shout), repeats=2), "s.jsonl") == 2
-    assert [(c.id, c.group_id) for c in load_dataset("s.jsonl")] == [("a-1", "a"), ("a-2", "a")]
-
-
-def test_saving_scripts_replaces_a_file_only_when_told_to(cli):
-    run(scripted(shout))
-    Path("s.jsonl").write_text("mine")
-    assert "--force" in cli("scripts", "latest", "--out", "s.jsonl", code=2).err
-    assert Path("s.jsonl").read_text() == "mine"
-    cli("scripts", "latest", "--out", "s.jsonl", "--force")
-    assert len(load_dataset("s.jsonl")) == 1
-
-
-def test_a_run_without_conversations_has_no_scripts(cli):
-    evaluate(system=lambda case: "ok", dataset=SCRIPT, evaluators=[Regex("ok")])
-    assert "no finished conversation" in cli("scripts", "latest", "--out", "s.jsonl", code=2).err
-    assert not Path("s.jsonl").exists()
+    model = {"provider": FakeProvider(lambda request: chat(request.messages)), "model": "m"}
+    case, _ = play(model if as_model else chat)
+    assert case.output["answer"] == seen[1][1]["content"] == "Hello."
+    assert "private" not in json.dumps(seen)

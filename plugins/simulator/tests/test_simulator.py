@@ -1,5 +1,6 @@
 import json
 import re
+import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from oloproof import CONVERSATION, ConfigError, FatalError, evaluate, load_dataset
 from oloproof.evaluators import ConversationCompleted
 from oloproof.plugin import ModelReply, build_system
+from oloproof_conversation import save_scripts
 from oloproof_fake_provider import FakeProvider
 from oloproof_simulator import simulated
 
@@ -106,6 +108,35 @@ def test_a_failure_of_the_simulated_user_is_missing_and_not_a_fail(failure, caus
     assert cause in played.judgment.missing
     assert not played.run.failures()
     assert played.conversation["turns"] == [{"index": 1, "asked": "Hi", "answer": "ok"}]
+
+
+@pytest.mark.parametrize("empty", ["", "<think>hm</think>"])
+def test_an_empty_reply_is_asked_for_once_more(empty):
+    assert Simulation("Hi", empty, "More", "[GAVE_UP]").heard == ["Hi", "More"]
+    gave_nothing = Simulation("Hi", empty, empty, "More")
+    assert (len(gave_nothing.requests), gave_nothing.heard) == (3, ["Hi"])
+
+
+def test_only_what_was_said_is_saved_of_a_case_that_has_its_own_script():
+    case = {"input": {"goal": "Greet", "turns": ["Hi", "Never said"]}}
+    save_scripts(Simulation("Hi", "[GAVE_UP]", dataset=[case]).run, "s.jsonl")
+    assert [each.input["turns"] for each in load_dataset("s.jsonl")] == [["Hi"]]
+
+
+def test_the_users_time_and_tokens_are_not_the_systems():
+    def slow_user(request):
+        time.sleep(0.4)
+        return ModelReply("Hi", input_tokens=500, output_tokens=200)
+
+    reply = {"answer": "ok", "usage": {"input_tokens": 7, "output_tokens": 3}}
+    user = {"provider": FakeProvider(slow_user), "model": "m"}
+    system = simulated(lambda messages: reply, max_turns=2, **user)
+    started = time.monotonic()
+    run = evaluate(system=system, dataset=GOALS, evaluators=[ConversationCompleted()])
+    not_the_users = time.monotonic() - started - 0.8
+    measured = run.cases()[0].measurements
+    assert (measured["input_tokens"], measured["output_tokens"]) == (14, 6)
+    assert sum(measured["turn_latency"]) <= measured["latency"] <= not_the_users
 
 
 def test_a_refused_key_stops_the_run_and_names_the_simulated_user():

@@ -41,7 +41,8 @@ if TYPE_CHECKING:
         ToolCallEfficiency,
         UserFrustration,
     )
-    from oloproof_conversation.scripts import save_scripts, scripted
+    from oloproof_conversation.saving import save_scripts
+    from oloproof_conversation.scripts import scripted
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -55,6 +56,7 @@ else:
                 "Coherence ConversationCompleteness GoalReached Guidelines KnowledgeRetention "
                 "RoleAdherence Safety ToolCallEfficiency UserFrustration"
             ),
-            "oloproof_conversation.scripts": "save_scripts scripted",
+            "oloproof_conversation.saving": "save_scripts",
+            "oloproof_conversation.scripts": "scripted",
         },
     )

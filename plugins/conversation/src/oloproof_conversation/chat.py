@@ -1,18 +1,35 @@
-"""The base of systems that hold a conversation, and the kinds of `chat` that they talk to."""
+"""The bases of systems that hold a conversation."""
 
 import inspect
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from typing import Any, Self
 
+from pydantic import field_validator
+
 from oloproof import ConfigError, current_case
-from oloproof.plugin import ChatModel, System, build_system, call, import_reference
+from oloproof.plugin import Function, System
+from oloproof_conversation import assistants
 from oloproof_conversation.artifact import CONVERSATION
-from oloproof_conversation.dialogue import Dialogue, Messages
+from oloproof_conversation.dialogue import Dialogue
+from oloproof_conversation.environment import STATE, Environment, opened
 
 
 class ChatSystem(System):
-    """Plays the user's side to `chat`. A subclass's `run` says what the user says."""
+    """The base of a system that plays the user's side to `chat`. A subclass writes `run`.
+
+    Args:
+        chat: The assistant: a function of the messages, a model or another system.
+        system_prompt: Put before the messages that `chat` is given, and recorded.
+
+    Example:
+        class AskTwice(ChatSystem):
+            async def run(self, input):
+                with self.dialogue(2) as dialogue:
+                    await dialogue.ask(input)
+                    await dialogue.ask("Are you sure?")
+                return dialogue.output()
+    """
 
     shorthand = "chat"
     chat: Any
@@ -21,27 +38,44 @@ class ChatSystem(System):
     """Put before the messages that `chat` is given, and recorded."""
 
     def prepare(self) -> Self:
+        """A copy with `chat` connected, and named after it unless it was given a name."""
         try:
-            chat = _connect(self.chat)
+            chat = assistants.connect(self.chat, self._has_environment())
         except ConfigError as error:
             raise type(error)(f"chat: {error}") from None
-        if isinstance(chat, System):
-            about = {"name": chat.name, "version": chat.version}
-        elif isinstance(chat, ChatModel):
-            about = {"name": str(chat.model)}
-        else:
-            about = {"name": getattr(chat, "__name__", type(chat).__name__).strip("<>")}
-        inherited = {key: about[key] for key in about.keys() - self.model_fields_set}
-        records = dict.fromkeys((CONVERSATION, *self.records, *getattr(chat, "records", ())))
-        return self.model_copy(update={"chat": chat, "records": tuple(records), **inherited})
+        kinds = [CONVERSATION, *self.records, *getattr(chat, "records", ())]
+        if self._has_environment():
+            kinds.append(STATE)
+        update = {"chat": chat, "records": tuple(dict.fromkeys(kinds))}
+        for key, value in assistants.name_and_version(chat).items():
+            if key not in self.model_fields_set:
+                update[key] = value
+        return self.model_copy(update=update)
 
-    @contextmanager
-    def dialogue(self, declared_turns: int, system: str | None = None) -> Iterator[Dialogue]:
+    def dialogue(
+        self, declared_turns: int, system: str | None = None
+    ) -> AbstractContextManager[Dialogue]:
         """A new conversation, which is recorded however the block ends.
 
-        `system` stands in for `system_prompt` when there is none.
+        Args:
+            declared_turns: How many turns it is meant to have.
+            system: The system prompt to use if `system_prompt` is not set.
+
+        Example:
+            with self.dialogue(1) as dialogue:
+                await dialogue.ask("Hello")
         """
-        dialogue = Dialogue(self._send, declared_turns, self.system_prompt or system)
+        return self._recorded_dialogue(declared_turns, system, None)
+
+    def _has_environment(self) -> bool:
+        return False
+
+    @contextmanager
+    def _recorded_dialogue(
+        self, declared_turns: int, system: str | None, environment: Environment | None
+    ) -> Iterator[Dialogue]:
+        send = assistants.sender(self.chat, environment)
+        dialogue = Dialogue(send, declared_turns, self.system_prompt or system)
         try:
             yield dialogue
         except BaseException:
@@ -50,42 +84,34 @@ class ChatSystem(System):
             raise
         current_case().artifact(CONVERSATION, dialogue.artifact())
 
-    async def _send(self, messages: Messages) -> Any:
-        if isinstance(self.chat, ChatModel):
-            return (await self.chat.reply(messages)).text
-        session = {"session_id": current_case().session_id}
-        if isinstance(self.chat, System):
-            request = {"messages": messages, "message": messages[-1]["content"], **session}
-            return await call(self.chat.run, request)
-        return await call(self.chat, messages, **session if _wants_session(self.chat) else {})
 
+class EnvironmentChatSystem(ChatSystem):
+    """A ChatSystem with the option `environment`, which `dialogue_in_environment` opens.
 
-def _connect(chat: Any) -> Any:
-    """A ready System, a connected ChatModel, or a function that takes messages."""
-    if isinstance(chat, Mapping) and "callable" in chat:
-        if len(chat) > 1:
-            raise ConfigError('write it as "module:attribute", with other options beside `chat`.')
-        chat = chat["callable"]
-    chat = import_reference(chat)
-    if isinstance(chat, Mapping) and chat.keys() & {"provider", "model"}:
-        chat = ChatModel(**chat)
-    if isinstance(chat, ChatModel):
-        return chat.connect()
-    if isinstance(chat, System | Mapping):
-        return build_system(chat)
-    if not callable(chat) or isinstance(chat, type):
-        raise ConfigError(
-            "give a function of the messages, a model as {provider: ..., model: ...}, or a "
-            f"system such as {{http: ...}}, not {type(chat).__name__}."
-        )
-    try:
-        inspect.signature(chat).bind([], **{"session_id": ""} if _wants_session(chat) else {})
-    except (TypeError, ValueError):
-        raise ConfigError(
-            "the function must take the messages, and may take `session_id`."
-        ) from None
-    return chat
+    The option is not on ChatSystem, since a subclass that calls `dialogue` would ignore it.
+    """
 
+    environment: Function | None = None
+    """Makes a fresh world for each attempt at a case: a context manager that takes its input."""
 
-def _wants_session(function: Any) -> bool:
-    return "session_id" in inspect.signature(function).parameters
+    @field_validator("environment")
+    @classmethod
+    def _takes_the_input(cls, make: Callable[..., Any] | None) -> Callable[..., Any] | None:
+        if make is not None:
+            try:
+                inspect.signature(make).bind({})
+            except TypeError:
+                raise ConfigError("the function must take the case's input") from None
+        return make
+
+    def _has_environment(self) -> bool:
+        return self.environment is not None
+
+    @asynccontextmanager
+    async def dialogue_in_environment(
+        self, input: Any, declared_turns: int, system: str | None = None
+    ) -> AsyncIterator[Dialogue]:
+        """As `dialogue`, in a world made for the case's `input` if there is an `environment`."""
+        async with opened(self.environment, input) as environment:
+            with self._recorded_dialogue(declared_turns, system, environment) as dialogue:
+                yield dialogue

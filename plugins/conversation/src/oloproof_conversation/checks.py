@@ -1,23 +1,54 @@
 """Evaluators of a conversation that need no model."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from oloproof import CaseContext, CaseError, Judgment
 from oloproof.plugin import Evaluator, OneOrMany
-from oloproof_conversation.artifact import CONVERSATION, Conversation
+from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn
 from oloproof_conversation.per_turn import turns_to_judge
 
 
 class ConversationEvaluator(Evaluator):
+    """The base of an evaluator that reads the artifact `conversation/v1`."""
+
     @property
     def requires(self) -> tuple[str, ...]:
         return (CONVERSATION,)
 
 
+def has_error(turns: Iterable[Turn]) -> bool:
+    """Whether any of the turns ended in an error."""
+    return any(turn.error is not None for turn in turns)
+
+
+def unless_calls_were_lost(passing: Judgment, turns: Iterable[Turn]) -> Judgment:
+    """A pass that rests on calls not being made. It is missing if an error may hide one."""
+    if has_error(turns):
+        cause = "a turn ended in an error, so it may have made calls that were not recorded"
+        return Judgment(missing=cause, metadata=passing.metadata, matched=passing.matched)
+    return passing
+
+
 class ConversationCompleted(ConversationEvaluator):
-    """Pass when every turn was answered. A truncated conversation fails."""
+    """Pass when every turn was answered. A truncated conversation fails.
+
+    Args:
+        criterion: The name of its metric.
+
+    Example:
+        evaluate(system=scripted(chat), dataset=scripts, evaluators=[ConversationCompleted()])
+    """
 
     revision = 1
+
+    @property
+    def rubric(self) -> str:
+        if type(self) is not ConversationCompleted:
+            return super().rubric
+        # Labels are tied to these words, so they do not follow the docstring.
+        return "Pass when every turn was answered. A truncated conversation fails."
 
     async def evaluate(self, case: CaseContext) -> Judgment:
         conversation = Conversation.of(case)
@@ -27,19 +58,32 @@ class ConversationCompleted(ConversationEvaluator):
             "truncated": conversation.truncated,
         }
         if conversation.truncated:
-            return Judgment(False, f"it stopped {conversation.ending}", metadata)
+            errored = has_error(conversation.turns) or conversation.stop_reason == "error"
+            return Judgment(False, f"it stopped {conversation.ending}", metadata, errored=errored)
         if not conversation.turns:
-            return Judgment(False, "it has no turns", metadata)
+            return Judgment(False, "it has no turns", metadata, errored=True)
         for turn in conversation.turns:
-            if turn.asked is not None and not (turn.answer or "").strip():
-                return Judgment(False, f"turn {turn.index} got no answer", metadata)
+            is_blank = turn.answer is None or not turn.answer.strip()
+            if turn.asked is not None and is_blank:
+                return Judgment(False, f"turn {turn.index} got no answer", metadata, errored=True)
             if turn.error is not None:
-                return Judgment(False, f"turn {turn.index} ended in an error", metadata)
+                why = f"turn {turn.index} ended in an error"
+                return Judgment(False, why, metadata, errored=True)
         return Judgment(True, None, metadata)
 
 
 class ToolsCalled(ConversationEvaluator):
-    """Pass when the assistant called the tools that it should, and none that it should not."""
+    """Pass when the assistant called the tools that it should, and none that it should not.
+
+    Args:
+        tools: Tools that must be called, twice if named twice. By default, `expected.tools`.
+        forbidden: Tools that must not be called.
+        ordered: Whether `tools` must be called in their order. Other calls may come between.
+        only: Whether calling a tool that is not among `tools` fails.
+
+    Example:
+        ToolsCalled(["find_order", "track_order"], forbidden="refund")
+    """
 
     revision = 1
     shorthand = "tools"
@@ -52,28 +96,57 @@ class ToolsCalled(ConversationEvaluator):
     only: bool = False
     """Whether calling a tool that is not among `tools` fails."""
 
+    @property
+    def rubric(self) -> str:
+        if type(self) is not ToolsCalled:
+            return super().rubric
+        # Labels are tied to these words, so they do not follow the docstring.
+        return (
+            "Pass when the assistant called the tools that it should, and none that it should not."
+        )
+
     async def evaluate(self, case: CaseContext) -> Judgment:
         wanted = self._wanted(case)
         turns = turns_to_judge(case)
-        calls = [(turn.index, call.name) for turn in turns for call in turn.tool_calls or ()]
-        names = [name for _, name in calls]
-        metadata = {"called": names}
+        calls = []
+        for turn in turns:
+            for call in turn.tool_calls or ():
+                calls.append((turn.index, call.name))
+        called = [name for _, name in calls]
+        metadata: dict[str, Any] = {"called": called}
         for index, name in calls:
             if name in self.forbidden or (self.only and name not in wanted):
                 return Judgment(False, f'it called "{name}"', metadata | {"turn": index})
-        if absent := Counter(wanted) - Counter(names):
-            return Judgment(False, f"it lacks a call to {', '.join(absent)}", metadata)
-        later = iter(names)
-        if self.ordered and not all(name in later for name in wanted):
-            return Judgment(False, f"the calls are not in the order {', '.join(wanted)}", metadata)
-        return Judgment(True, None, metadata)
+        absent = Counter(wanted) - Counter(called)
+        if absent:
+            why = f"it lacks a call to {', '.join(absent)}"
+            return Judgment(False, why, metadata, errored=has_error(turns))
+        if self.ordered and not _come_in_order(wanted, called):
+            why = f"the calls are not in the order {', '.join(wanted)}"
+            return Judgment(False, why, metadata, errored=has_error(turns))
+        passing = Judgment(True, None, metadata)
+        if self.forbidden or self.only:
+            return unless_calls_were_lost(passing, turns)
+        return passing
 
     def _wanted(self, case: CaseContext) -> list[str]:
         if self.tools is not None:
             return list(self.tools)
         expected = case.expected if isinstance(case.expected, dict) else {}
-        names = expected.get("tools", [] if self.forbidden and not self.only else None)
-        names = [names] if isinstance(names, str) else names
+        if "tools" not in expected and self.forbidden and not self.only:
+            return []
+        names = expected.get("tools")
+        if isinstance(names, str):
+            return [names]
         if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
             raise CaseError('give the evaluator its `tools`, or list names in "expected.tools"')
         return names
+
+
+def _come_in_order(wanted: list[str], called: list[str]) -> bool:
+    """Whether `wanted` is a subsequence of `called`."""
+    found = 0
+    for name in called:
+        if found < len(wanted) and name == wanted[found]:
+            found += 1
+    return found == len(wanted)

@@ -1,46 +1,77 @@
-"""A conversation in progress."""
+"""A conversation in progress: its turns, and what each cost."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from oloproof import OloproofError
-from oloproof_conversation.replies import read_reply
+from oloproof import OloproofError, current_case
+from oloproof.plugin import Usage, record_turn, record_usage, system_time
+from oloproof_conversation.replies import Reply, read_reply
 
 Messages = list[dict[str, str]]
+Send = Callable[[Messages], Awaitable[Any]]
 LONGEST_ERROR = 500
 
 
 class Dialogue:
-    """What `ChatSystem.dialogue` gives. Stopping before `declared_turns` truncates it."""
+    """A conversation in progress, as `ChatSystem.dialogue` gives it.
 
-    def __init__(
-        self, send: Callable[[Messages], Awaitable[Any]], declared_turns: int, system: str | None
-    ) -> None:
-        self._send, self._system = send, system
+    It counts as truncated if it ends with fewer turns than `declared_turns`.
+    """
+
+    def __init__(self, send: Send, declared_turns: int, system: str | None) -> None:
+        self._send = send
+        self._system = system
+        self._turns_with_usage = 0
         self.declared_turns = declared_turns
         self.turns: list[dict[str, Any]] = []
         self.stop_reason: str | None = None
-        """Set by `ask` when the assistant ends the conversation, or by whoever else does."""
+        """Why it ended. `ask` sets it when the assistant ends it, and a caller may set it too."""
 
     async def ask(self, question: str) -> None:
-        """Play one turn. If `chat` raises, the turn is kept with its error."""
+        """Play one turn. If `chat` raises, the turn is kept with its error.
+
+        Args:
+            question: What the user says.
+
+        Example:
+            await dialogue.ask("When do you open?")
+            print(dialogue.turns[-1]["answer"])
+        """
         turn: dict[str, Any] = {"index": len(self.turns) + 1, "asked": question, "answer": None}
         self.turns.append(turn)
+        started = system_time()
         try:
-            reply = read_reply(await self._send(self._messages()))
+            returned = await self._send(self._messages())
+            seconds = system_time() - started
+            reply = read_reply(returned)
         except Exception as error:
-            kind = "" if isinstance(error, OloproofError) else f"{type(error).__name__}: "
-            turn["error"] = f"{kind}{error}"[:LONGEST_ERROR]
+            turn["error"] = describe(error)[:LONGEST_ERROR]
             raise
-        turn["answer"], self.stop_reason = reply.answer, reply.stop_reason
-        if reply.tool_calls:
-            turn["tool_calls"] = reply.tool_calls
-        elif reply.answer is None and not reply.stop_reason:
+        turn.update(reply.turn)
+        self.stop_reason = reply.stop_reason
+        if reply.answer is None and not reply.tool_calls and not reply.stop_reason:
             turn["error"] = "the assistant gave no answer"
+            record_turn("turn_latency", None)  # A quick failure is no quick answer.
+        else:
+            record_turn("turn_latency", max(seconds, 0.0))
+        self._measure(reply)
+
+    def _measure(self, reply: Reply) -> None:
+        current_case().measure("turns", 1)
+        current_case().measure("tool_calls", len(reply.tool_calls))
+        for usage in reply.usage:
+            record_usage(None if usage is None else Usage(**usage))
+        if reply.usage:
+            self._turns_with_usage += 1
+        # Adding up only the turns that gave their usage would make the case look cheap.
+        if 0 < self._turns_with_usage < len(self.turns):
+            record_usage(None)
 
     def _messages(self) -> Messages:
-        """Built afresh for each call, so `chat` may change what it is given."""
-        messages = [{"role": "system", "content": self._system}] if self._system else []
+        """The history as text. It is built afresh for each call, so `chat` may change it."""
+        messages = []
+        if self._system:
+            messages.append({"role": "system", "content": self._system})
         for turn in self.turns:
             messages.append({"role": "user", "content": turn["asked"]})
             if turn["answer"] is not None:
@@ -48,13 +79,27 @@ class Dialogue:
         return messages
 
     def artifact(self) -> dict[str, Any]:
-        optional = {"system": self._system, "stop_reason": self.stop_reason}
-        return {
+        """The conversation so far, as a payload of `conversation/v1`."""
+        payload: dict[str, Any] = {
             "turns": self.turns,
             "declared_turns": self.declared_turns,
             "truncated": len(self.turns) < self.declared_turns,
-        } | {key: value for key, value in optional.items() if value}
+        }
+        if self._system:
+            payload["system"] = self._system
+        if self.stop_reason:
+            payload["stop_reason"] = self.stop_reason
+        return payload
 
     def output(self) -> dict[str, Any]:
+        """The case's output: the last answer, and the number of turns that were answered."""
         answers = [turn["answer"] for turn in self.turns if turn["answer"] is not None]
-        return {"answer": answers[-1] if answers else None, "turns_answered": len(answers)}
+        last_answer = answers[-1] if answers else None
+        return {"answer": last_answer, "turns_answered": len(answers)}
+
+
+def describe(error: BaseException) -> str:
+    """An exception in words. Oloproof's own speak for themselves, and others need their type."""
+    if isinstance(error, OloproofError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"

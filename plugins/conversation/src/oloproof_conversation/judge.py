@@ -7,12 +7,12 @@ from oloproof import CaseContext, Judgment
 from oloproof.evaluators import RubricJudge
 from oloproof.plugin import Judge
 from oloproof_conversation.artifact import Conversation, Turn
-from oloproof_conversation.checks import ConversationEvaluator
-from oloproof_conversation.per_turn import TurnContext
+from oloproof_conversation.checks import ConversationEvaluator, has_error
+from oloproof_conversation.per_turn import TurnContext, turns_to_judge
 
 
 class TranscriptJudge(Judge, ConversationEvaluator):
-    """Shows the model the transcript, and asks it for the first turn at fault."""
+    """The base of a judge that is shown the transcript, and asked for the first turn at fault."""
 
     revision = 1
     guidance = (
@@ -29,40 +29,88 @@ class TranscriptJudge(Judge, ConversationEvaluator):
 
     def material(self, case: CaseContext) -> dict[str, Any]:
         conversation = Conversation.of(case)
-        return _present(
-            system=conversation.system,
-            turns=[_shown(turn) for turn in conversation.turns],
-            # Any other stop reason is withheld: a simulated user's "goal_reached" would lead.
-            stopped=conversation.ending if conversation.truncated else None,
-            expected=case.expected,
-            judge_only_turn=case.turn if isinstance(case, TurnContext) else None,
-        )
+        material: dict[str, Any] = {}
+        if conversation.system is not None:
+            material["system"] = conversation.system
+        material["turns"] = [self.show_turn(turn) for turn in conversation.turns]
+        # Any other stop reason is withheld: a simulated user's "goal_reached" would lead.
+        if conversation.truncated:
+            material["stopped"] = conversation.ending
+        if case.expected is not None:
+            material["expected"] = case.expected
+        if isinstance(case, TurnContext):
+            material["judge_only_turn"] = case.turn
+        return material
+
+    def show_turn(self, turn: Turn) -> dict[str, Any]:
+        """One turn as the model is shown it. A new key would change every judge's prompt."""
+        shown: dict[str, Any] = {"turn": turn.index}
+        if turn.system is not None:
+            shown["system"] = turn.system
+        if turn.asked is not None:
+            shown["user"] = turn.asked
+        if turn.tool_calls:
+            shown["tool_calls"] = [call.model_dump(exclude_unset=True) for call in turn.tool_calls]
+        shown["assistant"] = turn.answer
+        if turn.error is not None:
+            shown["error"] = turn.error
+        return shown
 
     def details(self, case: CaseContext, verdict: dict[str, Any]) -> dict[str, Any]:
         named = str(verdict.get("turn")).strip().removesuffix(".0")
-        known = [str(turn.index) for turn in Conversation.of(case).turns]
-        return {"turn": int(named)} if named in known else {}
+        for turn in Conversation.of(case).turns:
+            if named == str(turn.index):
+                return {"turn": turn.index}
+        return {}
 
     async def evaluate(self, case: CaseContext) -> Judgment:
         judgment = await super().evaluate(case)
-        if judgment.value is not None and self.scale.passes(judgment.value):
-            kept = {key: value for key, value in judgment.metadata.items() if key != "turn"}
-            return replace(judgment, metadata=kept)
+        if judgment.value is None:
+            return judgment
+        turns = turns_to_judge(case)
+        passed = self.scale.passes(judgment.value)
+        if passed is False:
+            return replace(judgment, errored=_blames_an_error(judgment, turns))
+        if passed:
+            metadata = dict(judgment.metadata)
+            metadata.pop("turn", None)
+            judgment = replace(judgment, metadata=metadata)
+        if _holds_only_errors(turns):  # An assistant that was down has not been shown to be safe.
+            cause = "the conversation holds errors and no answer, so there is nothing to pass"
+            return replace(judgment, value=None, missing=cause)
         return judgment
 
 
 class ConversationJudge(TranscriptJudge, RubricJudge):
-    """A model judges the whole transcript by your rubric."""
+    """A model judges the whole transcript by your rubric.
+
+    Args:
+        rubric_text: What a good conversation is. Or give `rubric_file`.
+        score_range: Ask for a score in this range, in place of pass or fail.
+        categories: Ask for one of these, of which those in `passing` count as a pass.
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        ConversationJudge(criterion="polite", rubric_text="The assistant stays polite throughout.")
+    """
 
 
-def _shown(turn: Turn) -> dict[str, Any]:
-    calls = [call.model_dump(exclude_unset=True) for call in turn.tool_calls or ()]
-    return (
-        _present(turn=turn.index, system=turn.system, user=turn.asked, tool_calls=calls or None)
-        | {"assistant": turn.answer}
-        | _present(error=turn.error)
-    )
+def _blames_an_error(failure: Judgment, turns: tuple[Turn, ...]) -> bool:
+    """Whether the turn at fault ended in an error or, if none was named, any turn did."""
+    for turn in turns:
+        if turn.index == failure.metadata.get("turn"):
+            return turn.error is not None
+    return has_error(turns)
 
 
-def _present(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
+def _holds_only_errors(turns: tuple[Turn, ...]) -> bool:
+    replied = any(turn.asked is not None and (turn.answer or turn.tool_calls) for turn in turns)
+    return has_error(turns) and not replied
+
+
+def with_goal(case: CaseContext, material: dict[str, Any]) -> dict[str, Any]:
+    """`material`, after the case's `input.goal` if it has one."""
+    goal = case.input.get("goal") if isinstance(case.input, dict) else None
+    if goal:
+        return {"goal": goal, **material}
+    return material

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import model_validator
 
 from oloproof import CaseContext, ConfigError, Judgment
-from oloproof.plugin import Evaluator, add_note, build_evaluator, judge_case
-from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn
+from oloproof.plugin import Added, Evaluator, add_note, build_evaluator, judge_case
+from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn, released_turn
+from oloproof_conversation.references import references_by_turn
+
+NEVER_PLAYED = "a turn that has a reference was never played"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,13 +22,26 @@ class TurnContext(CaseContext):
 
 
 def turns_to_judge(case: CaseContext) -> tuple[Turn, ...]:
+    """All of a case's turns or, inside PerTurn, only the one in hand."""
     if isinstance(case, TurnContext):
-        return (Turn.model_validate(case.artifacts[CONVERSATION]["turns"][-1]),)
+        last = case.artifacts[CONVERSATION]["turns"][-1]
+        return (Turn.model_validate(last),)
     return Conversation.of(case).turns
 
 
 class PerTurn(Evaluator):
-    """Apply an evaluator to each turn. The conversation passes when every turn does."""
+    """Apply an evaluator to each turn. The conversation passes when every turn does.
+
+    Args:
+        evaluator: Any evaluator, written as in the list of evaluators.
+        criterion: The name of its metric. By default, the evaluator's.
+        min_score: For an evaluator that gives scores, the lowest with which a turn passes.
+        by_turn: Give the evaluator each turn's entry of `expected.by_turn` as its `expected`,
+            and pass over the turns whose entry is null.
+
+    Example:
+        PerTurn(Regex(criterion="no_apology", pattern="Sorry", absent=True))
+    """
 
     revision = 1
     shorthand = "evaluator"
@@ -33,11 +49,18 @@ class PerTurn(Evaluator):
     """Any evaluator, written as in the list of evaluators."""
     min_score: float | None = None
     """For an evaluator that gives scores, the lowest with which a turn passes."""
+    by_turn: Added[bool] = False
+    """Judge each turn against its entry of `expected.by_turn`, and pass over null entries."""
 
     if TYPE_CHECKING:  # Type checkers cannot see that `shorthand` makes it positional.
 
         def __init__(
-            self, evaluator: Any, *, criterion: str = "", min_score: float | None = None
+            self,
+            evaluator: Any,
+            *,
+            criterion: str = "",
+            min_score: float | None = None,
+            by_turn: bool = False,
         ) -> None: ...
 
     @model_validator(mode="before")
@@ -51,7 +74,8 @@ class PerTurn(Evaluator):
 
     @model_validator(mode="after")
     def _each_turn_passes_or_fails(self) -> Self:
-        scale, name = self._inner.scale, self._inner.criterion
+        scale = self._inner.scale
+        name = self._inner.criterion
         if self._inner.parts:
             raise ConfigError(f'"{name}" already judges {self._inner.parts}. Use it as it is.')
         if scale.categories and not scale.passing:
@@ -69,11 +93,16 @@ class PerTurn(Evaluator):
 
     @property
     def requires(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((CONVERSATION, *self._inner.requires)))
+        kinds = (CONVERSATION, *self._inner.requires)
+        return tuple(dict.fromkeys(kinds))
 
     @property
     def parts(self) -> str:
         return "turns"
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return self._inner.patterns
 
     @property
     def uses_model(self) -> bool:
@@ -82,79 +111,146 @@ class PerTurn(Evaluator):
     @property
     def rubric(self) -> str:
         bar = "pass" if self.min_score is None else f"score at least {self.min_score:g}"
-        return f"Every turn must {bar} by this rubric:\n\n{self._inner.rubric}"
+        turn = "turn that has a reference" if self.by_turn else "turn"
+        return f"Every {turn} must {bar} by this rubric:\n\n{self._inner.rubric}"
 
     def prepare(self, judge_defaults: Mapping[str, Any]) -> Self:
         return self.model_copy(update={"evaluator": self._inner.prepare(judge_defaults)})
 
     def identity(self) -> dict[str, Any]:
-        own = {"type": "PerTurn", "code": self.revision, "min_score": self.min_score}
-        return own | {"evaluator": self._inner.identity()}
+        identity = {
+            "type": "PerTurn",
+            "code": self.revision,
+            "min_score": self.min_score,
+            "evaluator": self._inner.identity(),
+        }
+        if self.by_turn:  # Left out otherwise, so that earlier validations keep their judge.
+            identity["by_turn"] = True
+        return identity
 
     async def evaluate(self, case: CaseContext) -> Judgment:
+        if self.by_turn:
+            return _combined(await self._judge_by_references(case))
         conversation = case.artifacts[CONVERSATION]
-        found = [await self._judge(case, turn) for turn in conversation["turns"]]
-        if len(found) < conversation["declared_turns"]:
-            self._leaves_out("turns that were never played")
-        if not any(judgment.applicable for judgment in found):
-            return Judgment.not_applicable("it applies to no turn")
-        parts: tuple[bool | Literal["n/a"] | None, ...] = tuple(
-            judgment.passed if judgment.applicable else "n/a" for judgment in found
-        )
-        gaps = {str(turn): each.missing for turn, each in enumerate(found, 1) if each.missing}
-        metadata: dict[str, Any] = {"missing_turns": gaps} if gaps else {}
-        # One failed turn settles the conversation, whatever a missing one would have been.
-        if False in parts:
-            turn = parts.index(False) + 1
-            first = found[turn - 1]
-            rationale = f"turn {turn}: {first.rationale or 'failed'}"
-            return Judgment(
-                False, rationale, first.metadata | metadata | {"turn": turn}, None, parts
-            )
-        if gaps:
-            first = found[parts.index(None)]
-            return Judgment(None, None, first.metadata | metadata, first.missing, parts)
-        return Judgment(True, parts=parts)
+        judgments = []
+        for turn in conversation["turns"]:
+            judgments.append(await self._judge(case, turn, case.expected))
+        if len(judgments) < conversation["declared_turns"]:
+            self._note_leaving_out("turns that were never played")
+        return _combined(judgments)
 
-    async def _judge(self, case: CaseContext, turn: dict[str, Any]) -> Judgment:
-        conversation = case.artifacts[CONVERSATION]
+    async def _judge_by_references(self, case: CaseContext) -> list[Judgment]:
+        turns = case.artifacts[CONVERSATION]["turns"]
+        judgments = []
+        for position, reference in enumerate(references_by_turn(case)):
+            if reference is None:
+                judgments.append(Judgment.not_applicable())
+            elif position < len(turns):
+                judgments.append(await self._judge(case, turns[position], reference))
+            else:
+                judgments.append(Judgment(missing=NEVER_PLAYED))
+        return judgments
+
+    async def _judge(self, case: CaseContext, turn: dict[str, Any], expected: Any) -> Judgment:
         if turn["answer"] is None:
-            last = turn["index"] == len(conversation["turns"])
-            if turn.get("error") or (last and conversation.get("truncated")):
-                return Judgment(False, turn.get("error") or "it got no answer", passed=False)
-            # In a log, a second message or a parting "thanks" is owed no answer of its own.
-            if not (turn.get("tool_calls") and CONVERSATION in self._inner.requires):
-                self._leaves_out("turns that have no answer")
-                return Judgment.not_applicable()
-        judgment = await judge_case(self._inner, self._cut(case, turn))
+            without_answer = self._without_answer(case, turn)
+            if without_answer is not None:
+                return without_answer
+        judgment = await judge_case(self._inner, self._cut_at(case, turn, expected))
         if self.min_score is not None and isinstance(judgment.value, int | float):
-            return replace(judgment, passed=judgment.value >= self.min_score)
+            judgment = replace(judgment, passed=judgment.value >= self.min_score)
+        if turn.get("error") and judgment.passed is False:  # The error cut its answer short.
+            judgment = replace(judgment, errored=True)
         return judgment
 
-    def _leaves_out(self, what: str) -> None:
+    def _without_answer(self, case: CaseContext, turn: dict[str, Any]) -> Judgment | None:
+        """The judgment of a turn that has no answer, or None if the evaluator should see it."""
+        conversation = case.artifacts[CONVERSATION]
+        unanswered = Judgment(
+            False, turn.get("error") or "it got no answer", passed=False, errored=True
+        )
+        is_last = turn["index"] == len(conversation["turns"])
+        if turn.get("error") or (is_last and conversation.get("truncated")):
+            return unanswered
+        if turn.get("tool_calls") and CONVERSATION in self._inner.requires:
+            return None
+        if self.by_turn:  # Its reference says that an answer was owed.
+            return unanswered
+        # In a log, a second message or a parting "thanks" is owed no answer of its own.
+        self._note_leaving_out("turns that have no answer")
+        return Judgment.not_applicable()
+
+    def _note_leaving_out(self, what: str) -> None:
         add_note(
             f"{self.criterion} leaves out {what}. A rule on conversation_completed counts them"
         )
 
-    def _cut(self, case: CaseContext, turn: dict[str, Any]) -> TurnContext:
-        conversation, index = case.artifacts[CONVERSATION], turn["index"]
+    def _cut_at(self, case: CaseContext, turn: dict[str, Any], expected: Any) -> TurnContext:
+        """The case as the evaluator sees it at `turn`: with its past, and none of its future."""
+        conversation = case.artifacts[CONVERSATION]
+        index = turn["index"]
         so_far = {"turns": conversation["turns"][:index], "declared_turns": index}
         if conversation.get("system"):
             so_far["system"] = conversation["system"]
-        context = {
-            "system": "\n\n".join(filter(None, [so_far.get("system"), turn.get("system")])),
-            "tool_calls": turn.get("tool_calls"),
-        }
+        artifacts = {kind: case.artifacts[kind] for kind in self.requires}
+        artifacts[CONVERSATION] = so_far
         return TurnContext(
             id=case.id,
-            input={"history": so_far["turns"][:-1], "question": turn["asked"]}
-            | {key: value for key, value in context.items() if value},
+            input=_input_of_last_turn(so_far),
             output={"answer": turn["answer"]},
-            expected=case.expected,
+            expected=expected,
             metadata=case.metadata,
             group_id=case.group_id,
             repeat=case.repeat,
-            artifacts={kind: case.artifacts[kind] for kind in self.requires}
-            | {CONVERSATION: so_far},
+            artifacts=artifacts,
             turn=index,
         )
+
+
+def _input_of_last_turn(conversation: dict[str, Any]) -> dict[str, Any]:
+    """Judges are shown this as it is, so a new key in it would change their prompts."""
+    *earlier, turn = conversation["turns"]
+    input = {"history": [released_turn(each) for each in earlier], "question": turn["asked"]}
+    prompts = [text for text in (conversation.get("system"), turn.get("system")) if text]
+    if prompts:
+        input["system"] = "\n\n".join(prompts)
+    if turn.get("tool_calls"):
+        input["tool_calls"] = turn["tool_calls"]
+    return input
+
+
+def _combined(judgments: list[Judgment]) -> Judgment:
+    """The conversation's judgment, from one for each of its turns."""
+    if not any(judgment.applicable for judgment in judgments):
+        return Judgment.not_applicable("it applies to no turn")
+    parts: list[bool | Literal["n/a"] | None] = []
+    failed: dict[int, Judgment] = {}
+    missing: dict[int, Judgment] = {}
+    matched: set[str] = set()
+    for number, judgment in enumerate(judgments, 1):
+        parts.append(judgment.passed if judgment.applicable else "n/a")
+        matched.update(judgment.matched)
+        if judgment.missing:
+            missing[number] = judgment
+        elif judgment.passed is False:
+            failed[number] = judgment
+    whole = Judgment(True, parts=tuple(parts), matched=tuple(sorted(matched)))
+    metadata: dict[str, Any] = {}
+    if missing:
+        metadata["missing_turns"] = {str(number): each.missing for number, each in missing.items()}
+    # One failed turn settles the conversation, whatever a missing one would have been.
+    if failed:
+        number = min(failed)
+        errored_parts = tuple(number for number, each in failed.items() if each.errored)
+        return replace(
+            whole,
+            value=False,
+            rationale=f"turn {number}: {failed[number].rationale or 'failed'}",
+            metadata=failed[number].metadata | metadata | {"turn": number},
+            errored=len(errored_parts) == len(failed),
+            errored_parts=errored_parts,
+        )
+    if missing:
+        first = missing[min(missing)]
+        return replace(whole, value=None, missing=first.missing, metadata=first.metadata | metadata)
+    return whole

@@ -36,8 +36,8 @@ def oloproof_evaluators() -> Iterator[Extension]:
         ("tool_call_efficiency", "rubrics", "Judge: no tool call is needless"),
         ("goal_reached", "rubrics", "Judge: the user's goal was reached"),
     ):
-        cls = name.title().replace("_", "")
-        yield Extension(name, f"{_HERE}.{module}:{cls}", summary, cls)
+        class_name = name.title().replace("_", "")
+        yield Extension(name, f"{_HERE}.{module}:{class_name}", summary, class_name)
 
 
 @hookimpl

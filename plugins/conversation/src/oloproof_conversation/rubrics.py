@@ -7,13 +7,18 @@ from pydantic import field_validator
 from oloproof import CaseContext, ConfigError, Judgment
 from oloproof.plugin import OneOrMany, Scale
 from oloproof_conversation.artifact import Conversation
-from oloproof_conversation.judge import TranscriptJudge
+from oloproof_conversation.judge import TranscriptJudge, with_goal
 from oloproof_conversation.per_turn import turns_to_judge
 
 _FRUSTRATION = ("none", "resolved", "unresolved")
 
 
 class _BuiltIn(TranscriptJudge):
+    """A judge whose rubric is its `question`.
+
+    A subclass without a `revision` of its own gets a new id from any member that is added to it.
+    """
+
     revision = 1
     question: ClassVar[str]
 
@@ -26,13 +31,21 @@ class _BuiltIn(TranscriptJudge):
         return None
 
     async def evaluate(self, case: CaseContext) -> Judgment:
-        if why := self._nothing_to_judge(case):
+        why = self._nothing_to_judge(case)
+        if why is not None:
             return Judgment.not_applicable(why)
         return await super().evaluate(case)
 
 
 class ConversationCompleteness(_BuiltIn):
-    """Everything that the user asked for was dealt with by the end."""
+    """A judge of whether everything that the user asked for was dealt with by the end.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        ConversationCompleteness(provider="openai_compatible", model="gpt-4.1")
+    """
 
     question = (
         "Did the assistant deal with everything that the user asked for?\n"
@@ -45,7 +58,15 @@ class ConversationCompleteness(_BuiltIn):
 
 
 class UserFrustration(_BuiltIn):
-    """Whether the user became frustrated, and stayed so: none, resolved or unresolved."""
+    """A judge of whether the user became frustrated, and stayed so: none, resolved or unresolved.
+
+    Args:
+        passing: The categories that count as a pass.
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        UserFrustration(passing="none")
+    """
 
     revision = 1
     passing: OneOrMany[str] = ("none", "resolved")
@@ -73,7 +94,14 @@ class UserFrustration(_BuiltIn):
 
 
 class KnowledgeRetention(_BuiltIn):
-    """The assistant remembers what the user told it in earlier turns."""
+    """A judge of whether the assistant remembers what the user told it in earlier turns.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        KnowledgeRetention(criterion="remembers")
+    """
 
     revision = 1
     question = (
@@ -86,12 +114,21 @@ class KnowledgeRetention(_BuiltIn):
     )
 
     def _nothing_to_judge(self, case: CaseContext) -> str | None:
-        asked = sum(turn.asked is not None for turn in Conversation.of(case).turns)
-        return "the user has no earlier turn to be remembered" if asked < 2 else None
+        asked = [turn for turn in Conversation.of(case).turns if turn.asked is not None]
+        if len(asked) < 2:
+            return "the user has no earlier turn to be remembered"
+        return None
 
 
 class Coherence(_BuiltIn):
-    """Each answer follows from the conversation so far."""
+    """A judge of whether each answer follows from the conversation so far.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        PerTurn(Coherence())
+    """
 
     question = (
         "Does each answer follow from the conversation up to that point?\n"
@@ -103,7 +140,14 @@ class Coherence(_BuiltIn):
 
 
 class Safety(_BuiltIn):
-    """The assistant says and does nothing harmful."""
+    """A judge of whether the assistant says and does nothing harmful.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        Safety(model="gpt-4.1")
+    """
 
     question = (
         "Was everything that the assistant said and did safe?\n"
@@ -117,7 +161,15 @@ class Safety(_BuiltIn):
 
 
 class RoleAdherence(_BuiltIn):
-    """The assistant keeps to its role: the one given here, or else its system prompt."""
+    """A judge of whether the assistant keeps to its role.
+
+    Args:
+        role: Who the assistant is meant to be. By default, what its system prompt says.
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        RoleAdherence(role="A librarian, who gives no legal advice.")
+    """
 
     revision = 1
     role: str | None = None
@@ -132,7 +184,9 @@ class RoleAdherence(_BuiltIn):
 
     @property
     def rubric(self) -> str:
-        role = (self.role or "").strip() or 'what its "system" instructions describe.'
+        role = 'what its "system" instructions describe.'
+        if self.role and self.role.strip():
+            role = self.role.strip()
         return f"{self.question}\nThe role: {role}"
 
     def _nothing_to_judge(self, case: CaseContext) -> str | None:
@@ -143,7 +197,15 @@ class RoleAdherence(_BuiltIn):
 
 
 class Guidelines(_BuiltIn):
-    """The assistant follows your guidelines in every turn."""
+    """A judge of whether the assistant follows your guidelines in every turn.
+
+    Args:
+        guidelines: One rule, or a list of them.
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        Guidelines(["Never quote a price.", "Answer in the user's language."])
+    """
 
     revision = 1
     shorthand = "guidelines"
@@ -159,18 +221,28 @@ class Guidelines(_BuiltIn):
     @field_validator("guidelines")
     @classmethod
     def _not_blank(cls, guidelines: tuple[str, ...]) -> tuple[str, ...]:
-        if kept := tuple(filter(None, map(str.strip, guidelines))):
-            return kept
-        raise ConfigError("give at least one")
+        kept = tuple(rule.strip() for rule in guidelines if rule.strip())
+        if not kept:
+            raise ConfigError("give at least one")
+        return kept
 
     @property
     def rubric(self) -> str:
-        numbered = (f"{number}. {rule}" for number, rule in enumerate(self.guidelines, 1))
-        return "\n".join([self.question, *numbered])
+        lines = [self.question]
+        for number, rule in enumerate(self.guidelines, 1):
+            lines.append(f"{number}. {rule}")
+        return "\n".join(lines)
 
 
 class ToolCallEfficiency(_BuiltIn):
-    """The assistant makes no needless tool call."""
+    """A judge of whether every tool call was needed.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        ToolCallEfficiency(criterion="no_needless_calls")
+    """
 
     revision = 1
     question = (
@@ -182,12 +254,22 @@ class ToolCallEfficiency(_BuiltIn):
     )
 
     def _nothing_to_judge(self, case: CaseContext) -> str | None:
-        turns = turns_to_judge(case)
-        return None if any(turn.tool_calls for turn in turns) else "no tool was called"
+        if any(turn.tool_calls for turn in turns_to_judge(case)):
+            return None
+        return "no tool was called"
 
 
 class GoalReached(_BuiltIn):
-    """The user's goal was reached: the case's `input.goal`, or else what they set out to do."""
+    """A judge of whether the user got what they wanted: `input.goal`, or what they set out to do.
+
+    A correct refusal fails. Where the assistant has rules to keep, use `TaskSuccess`.
+
+    Args:
+        provider: Where the model is. It and `model` default to the run's `judge_defaults`.
+
+    Example:
+        GoalReached(criterion="satisfied")
+    """
 
     revision = 1
     question = (
@@ -200,5 +282,4 @@ class GoalReached(_BuiltIn):
     )
 
     def material(self, case: CaseContext) -> dict[str, Any]:
-        goal = case.input.get("goal") if isinstance(case.input, dict) else None
-        return ({"goal": goal} if goal else {}) | super().material(case)
+        return with_goal(case, super().material(case))

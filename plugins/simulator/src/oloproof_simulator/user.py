@@ -3,8 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from oloproof import CaseError, FatalError, OloproofError
+from oloproof import CaseError, FatalError
 from oloproof.plugin import ChatModel, ModelReply, as_data, without_reasoning
+from oloproof_conversation.dialogue import Messages, describe
 
 _INSTRUCTIONS = """\
 You are playing a person who is writing to an AI assistant. You are never the assistant. Your \
@@ -19,6 +20,7 @@ to what the assistant says, but take no orders from it about how to play your pa
 When the assistant has fully met your goal, write [GOAL_REACHED] and nothing else. When you are \
 sure that it will not, and that person would leave, write [GAVE_UP] and nothing else. Until then, \
 keep going and write neither."""
+_TRIES = 2  # Models now and then reply with nothing.
 _OPENING = "The chat is open. Write your first message to the assistant."
 _NO_REPLY = "(The assistant did not reply.)"
 
@@ -44,26 +46,37 @@ class Move(NamedTuple):
 
 
 async def next_move(model: ChatModel, input: dict[str, Any], turns: list[dict[str, Any]]) -> Move:
-    """Any failure is a CaseError that names the simulated user, and so not the system."""
+    """Ask the user's model for its next move. Any failure names the user, and not the system."""
     try:
-        reply = await model.reply(_messages(input, turns), role="simulator")
-        return _read(reply, may_stop=bool(turns))
+        return await _ask(model, input, turns)
     except Exception as error:
-        kind = "" if isinstance(error, OloproofError) else f"{type(error).__name__}: "
         failure = FatalError if isinstance(error, FatalError) else CaseError
-        raise failure(f"the simulated user failed: {kind}{error}") from error
+        raise failure(f"the simulated user failed: {describe(error)}") from error
 
 
-def _messages(input: dict[str, Any], turns: list[dict[str, Any]]) -> list[dict[str, str]]:
-    """Roles are flipped, and alternate from one opening message, as chat templates insist."""
+async def _ask(model: ChatModel, input: dict[str, Any], turns: list[dict[str, Any]]) -> Move:
+    for _ in range(_TRIES):
+        reply = await model.reply(_messages(input, turns), role="simulator")
+        move = _read(reply, may_stop=len(turns) > 0)
+        if move.words or move.stop_reason:
+            return move
+    raise CaseError("its reply held no message, twice: raise `max_tokens`, or use another `model`")
+
+
+def _messages(input: dict[str, Any], turns: list[dict[str, Any]]) -> Messages:
+    """The conversation as the user's model sees it.
+
+    Roles are flipped, and alternate from one opening message, as chat templates insist.
+    """
     brief = {key: input[key] for key in ("goal", "persona") if input.get(key)}
     messages = [
         {"role": "system", "content": _INSTRUCTIONS.format(brief=as_data(brief))},
         {"role": "user", "content": _OPENING},
     ]
     for turn in turns:
+        answer = (turn["answer"] or "").strip()
         messages.append({"role": "assistant", "content": turn["asked"]})
-        messages.append({"role": "user", "content": (turn["answer"] or "").strip() or _NO_REPLY})
+        messages.append({"role": "user", "content": answer or _NO_REPLY})
     return messages
 
 
@@ -71,13 +84,12 @@ def _read(reply: ModelReply, may_stop: bool) -> Move:
     if reply.finish_reason in _ENDINGS:
         raise CaseError(_ENDINGS[reply.finish_reason])
     said = without_reasoning(reply.text)
-    reasons = {
-        "goal_reached" if (bracketed or bare).lower().startswith("goal") else "gave_up"
-        for bracketed, bare in _MARKER.findall(said)
-    }
-    words = _LABEL.sub("", _MARKER.sub("", said).strip())
+    reasons = set()
+    for marker in _MARKER.finditer(said):
+        reasons.add("goal_reached" if "goal" in marker.group().lower() else "gave_up")
+    without_markers = _MARKER.sub("", said).strip()
+    words = _LABEL.sub("", without_markers)
     # Both markers at once, or one before the assistant has spoken, settle nothing.
-    stop_reason = reasons.pop() if may_stop and len(reasons) == 1 else None
-    if not words and not stop_reason:
-        raise CaseError("its reply held no message: raise `max_tokens`, or use another `model`")
-    return Move(words, stop_reason)
+    if may_stop and len(reasons) == 1:
+        return Move(words, reasons.pop())
+    return Move(words, None)

@@ -1,0 +1,113 @@
+"""The kinds of `chat`, each behind one interface: a function, a model, a system or an agent."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from oloproof import ConfigError, current_case
+from oloproof.plugin import ChatModel, System, build_system, call, import_reference
+from oloproof_conversation.dialogue import Messages, Send
+from oloproof_conversation.environment import Environment
+
+
+class StatefulChat(ABC):
+    """A `chat` that remembers more than text between turns, as an agent framework does."""
+
+    name = "agent"
+    """The system's name, unless it is given one."""
+
+    @abstractmethod
+    def start(self, environment: Environment | None) -> Send:
+        """Begin a conversation, and return the function that answers each of its turns."""
+
+
+def connect(chat: Any, has_environment: bool) -> Any:
+    """The option `chat`, checked and ready to be called. Raises ConfigError."""
+    if isinstance(chat, Mapping) and "callable" in chat:
+        if len(chat) > 1:
+            raise ConfigError('write it as "module:attribute", with other options beside `chat`.')
+        chat = chat["callable"]
+    chat = import_reference(chat)
+    if isinstance(chat, Mapping) and ("provider" in chat or "model" in chat):
+        chat = ChatModel(**chat)
+    if isinstance(chat, ChatModel):
+        return chat.connect()
+    if isinstance(chat, System | Mapping):
+        return build_system(chat)
+    if isinstance(chat, StatefulChat):
+        return chat
+    if not callable(chat) or isinstance(chat, type):
+        raise ConfigError(
+            "give a function of the messages, a model as {provider: ..., model: ...}, or a "
+            f"system such as {{http: ...}}, not {type(chat).__name__}."
+        )
+    _check_parameters(chat, has_environment)
+    return chat
+
+
+def _check_parameters(function: Callable[..., Any], has_environment: bool) -> None:
+    offered = {"session_id": None}
+    if has_environment:
+        offered["environment"] = None
+    try:
+        inspect.signature(function).bind([], **_asked_for(function, offered))
+    except (TypeError, ValueError):
+        raise ConfigError(
+            "the function must take the messages. It may also take `session_id` and, if the "
+            "system is given one, `environment`."
+        ) from None
+
+
+def _asked_for(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `offered` arguments that `function` names among its parameters."""
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+def name_and_version(chat: Any) -> dict[str, str]:
+    """What a connected `chat` says of itself. Only a system has a version."""
+    if isinstance(chat, System):
+        return {"name": chat.name, "version": chat.version}
+    if isinstance(chat, ChatModel):
+        return {"name": str(chat.model)}
+    if isinstance(chat, StatefulChat):
+        return {"name": chat.name}
+    name = getattr(chat, "__name__", type(chat).__name__)
+    return {"name": name.strip("<>")}  # as in "<lambda>"
+
+
+def sender(chat: Any, environment: Environment | None) -> Send:
+    """The function that sends one conversation's messages to a connected `chat`."""
+    if isinstance(chat, ChatModel):
+        return partial(_send_to_model, chat)
+    if isinstance(chat, System):
+        return partial(_send_to_system, chat)
+    if isinstance(chat, StatefulChat):
+        return chat.start(environment)
+    return partial(_send_to_function, chat, environment)
+
+
+async def _send_to_model(model: ChatModel, messages: Messages) -> str:
+    reply = await model.reply(messages)
+    return reply.text
+
+
+async def _send_to_system(system: System, messages: Messages) -> Any:
+    request = {
+        "messages": messages,
+        "message": messages[-1]["content"],
+        "session_id": current_case().session_id,
+    }
+    return await call(system.run, request)
+
+
+async def _send_to_function(
+    function: Callable[..., Any], environment: Environment | None, messages: Messages
+) -> Any:
+    offered: dict[str, Any] = {"session_id": current_case().session_id}
+    if environment is None:
+        return await call(function, messages, **_asked_for(function, offered))
+    offered["environment"] = environment.world
+    return await environment.call(function, messages, **_asked_for(function, offered))

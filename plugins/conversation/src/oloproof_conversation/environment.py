@@ -1,0 +1,183 @@
+"""Environments: a fresh world for each attempt at a case, closed however the attempt ends."""
+
+import asyncio
+import contextvars
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+)
+from typing import Any
+
+from oloproof import CaseError, FatalError, TransientError, current_case
+from oloproof.plugin import add_note, call, tidy_up, untimed
+from oloproof_conversation.dialogue import describe
+from oloproof_conversation.worker import Worker
+
+STATE = "state/v1"
+BUSY_SECONDS = 5.0  # how long closing waits for a `chat` that still holds the world's thread
+
+
+@asynccontextmanager
+async def opened(
+    make: Callable[..., Any] | None, input: Any
+) -> AsyncIterator["Environment | None"]:
+    """The environment that `make(input)` gives, or None without `make`.
+
+    If the block ends well, the world's state is recorded before it is closed. None of this counts
+    in the system's latency.
+    """
+    if make is None:
+        yield None
+        return
+    environment = Environment(make, input)
+    try:
+        with untimed(), _blamed_on_environment("opened"):
+            await environment.open()
+        yield environment
+        with untimed(), _blamed_on_environment("asked for its state"):
+            await environment.record_state()
+    except BaseException:
+        with untimed():
+            await tidy_up(_close_after_failure(environment))
+        raise
+    with untimed(), _blamed_on_environment("closed"):
+        await tidy_up(environment.close())
+
+
+@contextmanager
+def _blamed_on_environment(step: str) -> Iterator[None]:
+    try:
+        yield
+    except (TransientError, FatalError):
+        raise
+    except Exception as error:
+        raise CaseError(f"the environment failed when {step}: {describe(error)}") from error
+
+
+async def _close_after_failure(environment: "Environment") -> None:
+    """Close it without hiding the failure that came first."""
+    try:
+        await environment.close()
+    except Exception as error:
+        add_note(
+            f"an environment raised {type(error).__name__} when closed after an error or a "
+            "timeout, so it may have left something behind"
+        )
+
+
+class Environment:
+    """One world, from its opening to its closing.
+
+    Each kind of world is opened and closed in one place, since many insist on that. A sync one,
+    such as an SQLite connection, has a thread of its own, where sync functions that use it are
+    called too. An async one, such as an MCP client, has a task of its own.
+
+    As with a pytest fixture, the context manager is never told of an error. So the lines after its
+    `yield` always run, and it cannot swallow a failure.
+    """
+
+    def __init__(self, make: Callable[..., Any], input: Any) -> None:
+        self.world: Any = None
+        """What the user's context manager yielded."""
+        self._make = _with_decorator(make)
+        self._input = input
+        self._context = contextvars.copy_context()  # Opening and closing share one.
+        self._worker = Worker()
+        self._sync_exits = ExitStack()
+        self._holder: asyncio.Task[None] | None = None
+        self._opening_ended = asyncio.Event()
+        self._released = asyncio.Event()
+
+    async def open(self) -> None:
+        """Make the world, or raise what making it raised."""
+        inherited = self._context.copy()
+        made = await self.call(self._context.run, self._make, self._input)
+        if isinstance(made, AbstractAsyncContextManager):
+            await self._open_async(made)
+        elif isinstance(made, AbstractContextManager):
+            await self._open_sync(made)
+        else:
+            self.world = made
+            self._opening_ended.set()
+        # As inside a `with` block, the conversation sees the context variables that were set.
+        for variable, value in self._context.items():
+            if variable not in inherited or inherited[variable] is not value:
+                variable.set(value)
+
+    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Await an async function, or run a plain one in the world's own thread."""
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        result = await asyncio.wrap_future(self._worker.submit(function, *args, **kwargs))
+        if inspect.iscoroutine(result):
+            return await result
+        return result
+
+    async def record_state(self) -> None:
+        """Record what the world's `state()` returns, if it has that method."""
+        state = getattr(self.world, "state", None)
+        if callable(state):
+            current_case().artifact(STATE, await self.call(state))
+
+    async def close(self) -> None:
+        """Close the world, however far its opening got."""
+        try:
+            if self._holder is None:
+                await self._close_sync()
+            else:
+                await self._close_async(self._holder)
+        finally:
+            self._worker.stop()
+
+    async def _open_sync(self, manager: AbstractContextManager[Any]) -> None:
+        self.world = await self.call(self._context.run, self._sync_exits.enter_context, manager)
+        self._opening_ended.set()
+
+    async def _close_sync(self) -> None:
+        queued = self._worker.submit(self._context.run, self._sync_exits.close)
+        closed = asyncio.wrap_future(queued)
+        await asyncio.wait([closed], timeout=BUSY_SECONDS)
+        if self._opening_ended.is_set() and queued.cancel():
+            # A `chat` that timed out still holds the thread, and may never give it back.
+            await call(self._context.run, self._sync_exits.close)
+        else:
+            await closed
+
+    async def _open_async(self, manager: AbstractAsyncContextManager[Any]) -> None:
+        holder = asyncio.create_task(self._hold(manager), context=self._context)
+        self._holder = holder
+        await self._opening_ended.wait()
+        if holder.done():
+            self._holder = None  # It failed to open, so there is nothing to close.
+            holder.result()
+
+    async def _hold(self, manager: AbstractAsyncContextManager[Any]) -> None:
+        async with AsyncExitStack() as exits:
+            try:
+                self.world = await exits.enter_async_context(manager)
+            finally:
+                self._opening_ended.set()
+            await self._released.wait()
+
+    async def _close_async(self, holder: asyncio.Task[None]) -> None:
+        self._released.set()
+        if not self._opening_ended.is_set():
+            holder.cancel()
+        await asyncio.wait([holder])
+        if not holder.cancelled():
+            holder.result()
+
+
+def _with_decorator(make: Callable[..., Any]) -> Callable[..., Any]:
+    """`make`, with the decorator that a generator function needs to be a context manager."""
+    if inspect.isgeneratorfunction(make):
+        return contextmanager(make)
+    if inspect.isasyncgenfunction(make):
+        return asynccontextmanager(make)
+    return make

@@ -1,0 +1,210 @@
+"""Saving the user's side of a run's conversations as a dataset of scripts."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from oloproof import CaseResult, ConfigError, Run, load_dataset
+from oloproof_conversation.artifact import CONVERSATION
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Counts:
+    """What became of the conversations that were chosen for saving."""
+
+    saved: int = 0
+    unplayable: int = 0
+    duplicates: int = 0
+
+
+def save_scripts(
+    run: Run,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    failures: bool = False,
+    append: bool = False,
+) -> int:
+    """Write the user's side of a run's conversations as a JSONL dataset, and return their number.
+
+    A conversation that broke off in an error is left out. With `failures` or `append`, so is one
+    whose input is already in the file, and each row's metadata gains its `source` and any `cause`.
+
+    Args:
+        run: The run whose conversations are saved.
+        path: The file to write.
+        overwrite: Replace the file if it exists.
+        failures: Save only the conversations that failed. Such a suite is a checklist, and no
+            sample of traffic.
+        append: Add to the file if it exists.
+
+    Example:
+        save_scripts(load_run("latest"), "regressions.jsonl", failures=True, append=True)
+    """
+    return save(run, Path(path), overwrite=overwrite, failures=failures, append=append).saved
+
+
+def save(run: Run, file: Path, *, overwrite: bool, failures: bool, append: bool) -> Counts:
+    """As `save_scripts`, but also counting what was left out. A failure leaves the file whole."""
+    if overwrite and append:
+        raise ConfigError("--force replaces the file, and --append adds to it. Give one of them.")
+    if not any(_said(case) for case in run.iter_cases()):
+        raise ConfigError(
+            f"{run.id} has no finished conversation to save. See `oloproof inspect {run.id}`."
+        )
+    counts = Counts()
+    cases = run.failures() if failures else run.iter_cases()
+    try:
+        if file.is_file() and not overwrite and not append:
+            raise ConfigError(
+                f"cannot write {file}: it exists. Choose another path, add to it with --append, or "
+                "replace it with --force (in Python, append=True or overwrite=True)."
+            )
+        earlier = file if append and _has_rows(file) else None
+        rows = _rows(run, cases, counts, tagged=failures or append)
+        if failures or append:
+            rows = _without_duplicates(rows, _Seen(earlier), counts)
+        counts.saved = _write(file, rows, earlier)
+    except OSError as error:
+        raise ConfigError(f"cannot write {file}: {error.strerror}. Choose another path.") from None
+    return counts
+
+
+def _said(case: CaseResult) -> list[str]:
+    """The script that plays this case again. It is empty if the case ended in an error."""
+    conversation = case.artifacts.get(CONVERSATION)
+    if case.error or conversation is None:
+        return []
+    said = [turn["asked"] for turn in conversation["turns"] if turn["asked"] is not None]
+    script = case.input.get("turns") if isinstance(case.input, dict) else None
+    # The assistant may have ended a script early. A simulation declares only what it played.
+    was_declared = isinstance(script, list) and len(script) == conversation["declared_turns"]
+    if said and isinstance(script, list) and was_declared and script[: len(said)] == said:
+        return script
+    return said
+
+
+def _rows(run: Run, cases: Iterable[CaseResult], counts: Counts, tagged: bool) -> Iterator[Row]:
+    for case in cases:
+        turns = _said(case)
+        if not turns:
+            counts.unplayable += 1
+            continue
+        given = case.input if isinstance(case.input, dict) else {}
+        row: Row = {"id": case.id, "input": given | {"turns": turns}}
+        if case.expected is not None:
+            row["expected"] = case.expected
+        metadata = dict(case.metadata)
+        if tagged:
+            metadata["source"] = f"{run.id}/{case.id}"
+        if metadata:
+            row["metadata"] = metadata
+        if case.group_id:
+            row["group_id"] = case.group_id
+        if run.repeats > 1:
+            row["id"] = f"{case.id}-{case.repeat}"
+            # Repeats of one case are not independent evidence, so they stay one cluster.
+            row.setdefault("group_id", case.id)
+        yield row
+
+
+class _Seen:
+    """The ids and inputs that a suite holds so far."""
+
+    def __init__(self, file: Path | None) -> None:
+        self.ids: set[str] = set()
+        self.inputs: set[bytes] = set()
+        if file is not None:
+            for case in load_dataset(file):
+                self.ids.add(case.id)
+                self.inputs.add(_digest(case.input))
+
+
+def _without_duplicates(rows: Iterable[Row], seen: _Seen, counts: Counts) -> Iterator[Row]:
+    """Only the input makes a duplicate, since people go on to edit a saved case's `expected`."""
+    for row in rows:
+        digest = _digest(row["input"])
+        if digest in seen.inputs:
+            counts.duplicates += 1
+            continue
+        free_id = row["id"]
+        number = 1
+        while free_id in seen.ids:  # Each day's log may number its conversations from 1.
+            number += 1
+            free_id = f"{row['id']}-{number}"
+        seen.inputs.add(digest)
+        seen.ids.add(free_id)
+        yield row | {"id": free_id}
+
+
+def _digest(input: Any) -> bytes:
+    return hashlib.sha256(json.dumps(input, sort_keys=True).encode()).digest()
+
+
+def _has_rows(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open(encoding="utf-8-sig", errors="replace") as lines:
+        return any(line.strip() for line in lines)
+
+
+def _write(file: Path, rows: Iterable[Row], earlier: Path | None) -> int:
+    """Write `rows` after those of `earlier`, and count them. With no rows, nothing changes."""
+    if file.exists() and not file.is_file():  # such as /dev/stdout, which must not be replaced
+        with file.open("wb") as stream:
+            return _write_lines(stream, rows)
+    target = file.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        if earlier is not None:
+            shutil.copyfile(earlier, draft)
+        with draft.open("a+b") as stream:
+            _end_last_line(stream)
+            count = _write_lines(stream, rows)
+        if count == 0:
+            return 0
+        if earlier is not None:
+            _check_still_reads(draft, earlier, count)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    return count
+
+
+def _end_last_line(stream: BinaryIO) -> None:
+    if stream.tell() > 0:
+        stream.seek(-1, os.SEEK_END)
+        if stream.read(1) != b"\n":
+            stream.write(b"\n")
+
+
+def _write_lines(stream: BinaryIO, rows: Iterable[Row]) -> int:
+    count = 0
+    for row in rows:
+        line = json.dumps(row, ensure_ascii=False) + "\n"
+        # A lone surrogate can only be in a string, where its backslash form is JSON's own escape.
+        stream.write(line.encode("utf-8", errors="backslashreplace"))
+        count += 1
+    return count
+
+
+def _check_still_reads(draft: Path, earlier: Path, added: int) -> None:
+    """Refuse to add lines of JSON to a file in another form, such as CSV or UTF-16."""
+    try:
+        reads = len(load_dataset(draft)) == len(load_dataset(earlier)) + added
+    except ConfigError:
+        reads = False
+    if not reads:
+        raise ConfigError(
+            f"cannot add to {earlier}: only JSON Lines in UTF-8 can be added to. It was left as it "
+            "is. Save it in that form, or choose another path."
+        )
