@@ -1,3 +1,8 @@
+from oloproof_agents import Grounded as Grounded
+from oloproof_agents import RetrievalRecall as RetrievalRecall
+from oloproof_agents import StateMatches as StateMatches
+from oloproof_agents import TaskSuccess as TaskSuccess
+from oloproof_agents import ToolCallsMatch as ToolCallsMatch
 from oloproof_conversation import Coherence as Coherence
 from oloproof_conversation import ConversationCompleted as ConversationCompleted
 from oloproof_conversation import ConversationCompleteness as ConversationCompleteness

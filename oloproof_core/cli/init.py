@@ -12,6 +12,7 @@ from oloproof_core.extensions.catalogue import install_command
 
 _PACKAGE = Path(oloproof_core.__file__).parent
 _PLUGINS = {
+    "agent": ("agents",),
     "conversation": ("conversation", "fake-provider", "clustered-analysis"),
     "recorded": ("conversation", "fake-provider"),
     "simulation": ("simulator", "fake-provider"),
@@ -21,7 +22,7 @@ _PLUGINS = {
 @click.command()
 @click.argument("folder", metavar="DIR", type=Path, default=".")
 @click.option("--example", metavar="NAME", default="minimal", show_default=True,
-              help="minimal, conversation, recorded or simulation.")  # fmt: skip
+              help="minimal, agent, conversation, recorded or simulation.")  # fmt: skip
 def init(folder: Path, example: str) -> None:
     """Write a project to start from. No file is overwritten."""
     # A wheel carries the examples inside the package; a clone has them beside it.

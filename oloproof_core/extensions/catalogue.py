@@ -6,6 +6,10 @@ from typing import Any
 
 CORE = "oloproof-core"
 CATALOGUE = {
+    "agents": (
+        "state/v1 tool_calls_match ToolCallsMatch state_matches StateMatches grounded Grounded "
+        "retrieval_recall RetrievalRecall task_success TaskSuccess"
+    ),
     "clustered-analysis": "clustered_dirichlet bootstrap_t",
     "conversation": (
         "conversation/v1 CONVERSATION chat turns scripted scripts "
@@ -24,6 +28,7 @@ CATALOGUE = {
     "traces": "mlflow otlp write-back",
 }
 NEEDS = {
+    "agents": ["conversation"],
     "http-system": ["judge-openai-compatible"],
     "simulator": ["conversation"],
     "traces": ["conversation"],

@@ -30,6 +30,11 @@ def judged_by(provider):
     return gated(evaluators.RubricJudge(criterion="good", rubric_text="Right.", **provider))
 
 
+def agents(url):
+    no_calls = evaluators.ToolCallsMatch([], criterion="good", arguments="subset")
+    return gated(no_calls, system={"scripted": {"chat": yes, "environment": yes}})
+
+
 def builtin(url):
     both = evaluate_comparison(candidate=yes, baseline=yes, dataset=ROWS, evaluators=[SAYS_YES])
     assert both.differences["good"].estimate == 0

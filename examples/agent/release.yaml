@@ -1,0 +1,4 @@
+version: 1
+rules:
+  - {id: right-calls, metric: tool_calls_match, min: 0.90}
+  - {id: right-state, metric: state_matches, min: 0.90}

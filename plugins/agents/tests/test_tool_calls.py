@@ -1,0 +1,199 @@
+import json
+from itertools import permutations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oloproof import CONVERSATION, CaseContext, ConfigError, evaluate, load_dataset
+from oloproof.evaluators import PerTurn, ToolCallsMatch
+
+AIRLINE_WRITES = ["book_*", "cancel_*", "send_*", "update_*"]
+
+
+def call(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def row(*turns, expected, **last_turn):
+    """A recorded case, in which each turn is a list of its calls."""
+    turns = [
+        {"index": index, "asked": "q", "answer": "a", "tool_calls": calls}
+        for index, calls in enumerate(turns, 1)
+    ]
+    turns[-1] |= last_turn
+    conversation = {"turns": turns, "declared_turns": len(turns)}
+    return {"input": "x", "expected": expected, "artifacts": {CONVERSATION: conversation}}
+
+
+def judged(made, expected, **options):
+    case = row([], made, expected={"calls": expected})
+    run = evaluate(dataset=[case], evaluators=[ToolCallsMatch(**options)])
+    return run.cases()[0].judgments["tool_calls_match"]
+
+
+A, B = call("pay", to="a"), call("pay", to="b")
+FIND = call("find")
+REFUSED = B | {"error": "no such payee"}
+
+
+@pytest.mark.parametrize(
+    ("made", "expected", "options"),
+    [
+        ([B, A], [A, B], {}),
+        ([], [], {}),
+        ([FIND, A], [A, call("look")], {"writes": "p*"}),
+        ([REFUSED, A], [A], {}),
+        ([B | {"result": "Error: no"}, A], [A], {"error_pattern": "^Error"}),
+        ([call("pay", n=5.0)], [call("pay", n=5)], {}),
+        ([{"name": "find"}], [{"name": "find", "arguments": "{}"}], {}),
+        ([call("pay", x={"a": 1, "b": 2})], [call("pay", x={"a": 1})], {"arguments": "subset"}),
+        ([B], [A], {"arguments": "ignore"}),
+        ([B], [A], {"ignore_arguments": "pay.to"}),
+        ([call("a.b", x=[{"t": 1}])], [call("a.b", x=[{}])], {"ignore_arguments": "a.b.x[].t"}),
+        ([B, A, FIND, B], [A, B], {"ordered": True, "extra_calls": True}),
+        ([call("pay", x=[[1, 2], 3])], [call("pay", x=[3, [2, 1]])], {"unordered_lists": True}),
+    ],
+)
+def test_calls_that_match(made, expected, options):
+    assert judged(made, expected, **options).passed is True
+
+
+@pytest.mark.parametrize(
+    ("made", "expected", "options", "why"),
+    [
+        ([B], [A], {}, 'turn 2, pay: to is "b", expected "a"'),
+        ([A, A], [A], {}, "turn 2, pay: the call was not expected"),
+        ([A], [A, A], {}, "pay: the expected call was not made"),
+        ([REFUSED], [B], {}, 'One failed: "no such payee"'),
+        ([REFUSED, A], [A], {"failed_calls": "count"}, "was not expected"),
+        ([B, A], [A, B], {"ordered": True}, "expected as call 2"),
+        ([call("pay", n=True)], [call("pay", n=1)], {}, "n is true, expected 1"),
+        ([call("pay", n="1")], [call("pay", n=1)], {}, 'n is "1", expected 1'),
+        ([call("pay", n=None)], [call("pay")], {}, "n is null, expected to be absent"),
+        ([call("pay")], [A], {"arguments": "subset"}, 'to is absent, expected "a"'),
+        ([call("pay", x=[1, 2])], [call("pay", x=[1])], {"arguments": "subset"}, "has 2 items"),
+        ([call("p", x=[1, 1])], [call("p", x=[2, 1])], {"unordered_lists": True}, "x[1] is 1"),
+        ([B], [A], {"ignore_arguments": "refund.to"}, "to is"),
+        ([{"name": "pay", "arguments": '{"to": '}], [A], {}, "its input is"),
+    ],
+)
+def test_calls_that_differ(made, expected, options, why):
+    found = judged(made, expected, **options)
+    assert (found.passed, found.errored) == (False, False)
+    assert why in found.rationale
+
+
+def test_a_failure_names_the_turn_the_closest_call_and_the_field():
+    def book(seat, amount):
+        return call("book", seat=seat, methods=[{"amount": 1}, {"amount": amount}])
+
+    found = judged([book("far", 9), book("4A", 55)], [book("4A", 5)])
+    assert found.rationale == "turn 2, book: methods[1].amount is 55, expected 5"
+    where = {"turn": 2, "tool": "book", "field": "methods[1].amount"}
+    assert found.metadata == {"problem": "wrong_argument", **where}
+
+
+ARGUMENTS = st.dictionaries(st.sampled_from("abc"), st.just(1))
+
+
+@given(st.lists(ARGUMENTS, max_size=4), st.lists(ARGUMENTS, max_size=3))
+def test_subsets_pass_exactly_when_some_pairing_of_the_calls_fits(made, expected):
+    case = row(
+        [call("f", **each) for each in made],
+        expected={"calls": [call("f", **each) for each in expected]},
+    )
+    check = ToolCallsMatch(arguments="subset", extra_calls=True)
+    some_pairing_fits = any(
+        all(wanted.items() <= got.items() for wanted, got in zip(expected, order, strict=True))
+        for order in permutations(made, len(expected))
+    )
+    assert check.evaluate(CaseContext(id="a", **case)).value is some_pairing_fits
+
+
+def test_deeply_nested_bags_are_compared_without_blowing_up():
+    made, expected = 1, 2
+    for _ in range(40):
+        made, expected = [0, made], [expected, 0]
+    options = {"arguments": "subset", "unordered_lists": True}
+    found = judged([call("f", x=made)], [call("f", x=expected)], **options)
+    assert found.rationale.endswith("[1] is 1, expected 2")
+
+
+def test_too_many_items_to_pair_are_refused():
+    made = [call("f", n=n, more=1) for n in range(501)]
+    expected = [call("f", n=n) for n in range(501)]
+    assert "250,000 pairs" in judged(made, expected, arguments="subset").missing
+
+
+@pytest.mark.parametrize(
+    ("expected", "cause"),
+    [(None, "must be a list"), (["pay"], '"name"'), ([{"name": "pay", "args": {}}], '"args"')],
+)
+def test_expected_calls_that_cannot_be_read_are_missing(expected, cause):
+    assert cause in judged([call("pay")], expected).missing
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"calls": [{"arguments": {}}]}, '"name"'),
+        ({"calls": [call("pay", to={1})]}, "JSON data"),
+        ({"writes": []}, "at least one tool"),
+        ({"error_pattern": "("}, "not a regular expression"),
+        ({"error_pattern": "Error|"}, "every result"),
+        ({"ignore_arguments": "summary"}, "needs its tool"),
+    ],
+)
+def test_a_mistake_in_the_options_is_refused(options, message):
+    with pytest.raises(ConfigError, match=message):
+        ToolCallsMatch(**options)
+
+
+def test_calls_can_be_expected_turn_by_turn():
+    by_turn = [{"calls": []}, None, {"calls": [A]}]
+    case = row([A], [B], [A], expected={"by_turn": by_turn})
+    run = evaluate(dataset=[case], evaluators=[PerTurn(ToolCallsMatch(), by_turn=True)])
+    assert run.cases()[0].judgments["tool_calls_match"].parts == (False, "n/a", True)
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def verdicts_on_trials(trials, **options):
+    cases = []
+    for trial in trials:
+        turns = [[] for _ in range(max([1, *(each["turn"] for each in trial["calls"])]))]
+        for each in trial["calls"]:
+            turns[each["turn"] - 1].append({k: v for k, v in each.items() if k != "turn"})
+        cases.append(row(*turns, expected={"calls": trial["expected_calls"]}) | {"id": trial["id"]})
+    run = evaluate(dataset=cases, evaluators=[ToolCallsMatch(**options)])
+    return {case.id: case.judgments["tool_calls_match"].passed for case in run.cases()}
+
+
+@pytest.mark.parametrize(
+    ("options", "agreed"),
+    [
+        ({"writes": AIRLINE_WRITES}, 195),
+        ({"writes": AIRLINE_WRITES, "failed_calls": "count"}, 187),
+        ({"ordered": True, "failed_calls": "count"}, 128),
+        ({"arguments": "ignore", "extra_calls": True, "failed_calls": "count"}, 130),
+    ],
+)
+def test_agreement_with_the_rewards_of_200_airline_trials(shared, options, agreed):
+    trials = lines(shared / "data/tau_airline_actions.jsonl")
+    verdicts = verdicts_on_trials(trials, **options)
+    assert sum(verdicts[trial["id"]] == trial["reward"] for trial in trials) == agreed
+
+
+def test_the_50_chat_logs_get_the_verdicts_of_their_trials(shared):
+    trials = [t for t in lines(shared / "data/tau_airline_actions.jsonl") if t["trial"] == 0]
+    expected = {f"airline-{t['task_id']}": {"calls": t["expected_calls"]} for t in trials}
+    logs = lines(shared / "data/tau_airline_openai_messages.jsonl")
+    dataset = load_dataset([log | {"expected": expected[log["id"]]} for log in logs], format="chat")
+    check = ToolCallsMatch(writes=AIRLINE_WRITES, error_pattern="^Error")
+    run = evaluate(dataset=dataset, evaluators=[check])
+    found = {f"{case.id}-0": case.judgments["tool_calls_match"].passed for case in run.cases()}
+    assert len(found) == 50
+    assert found == verdicts_on_trials(trials, writes=AIRLINE_WRITES)
