@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from oloproof import Comparison, evaluate, evaluator
+from oloproof import Comparison, Judgment, evaluate, evaluator
 from oloproof.evaluators import PerTurn
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>{{ 7*7 }}&amp;'\"#%"
@@ -232,3 +232,10 @@ def test_the_case_that_the_button_opens_is_never_left_out(visit):
     expect(page.locator("#left-out")).not_to_contain_text("improved")
     page.locator("#start").click()
     expect(page.locator("#case h3")).to_contain_text("c20improved")
+
+
+def test_under_a_max_rule_an_error_is_missing_and_not_a_pass(chats):
+    crashed = evaluator(lambda case: Judgment(False, "no answer", errored=True), criterion="leak")
+    for bar, outcome in [("max", "missing"), ("min", "failed")]:
+        run = chats(["fine"], evaluators=[crashed], rules=[{"id": "r", "metric": "leak", bar: 0.1}])
+        assert f"| `c0` | {outcome} | `leak` |  | `no answer` |" in run.report("markdown")

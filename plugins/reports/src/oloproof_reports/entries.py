@@ -121,6 +121,10 @@ def _block(block: Block) -> Data:
     data: Data = {"style": block.style, "label": shown_text(block.label), "text": text}
     if block.part is not None:
         data["turn"] = block.part
+    if block.kind:
+        data["kind"] = block.kind
+    if block.failed:
+        data["failed"] = True
     if block.style == "output":
         markup = markup_of(text)
         if markup is not None:

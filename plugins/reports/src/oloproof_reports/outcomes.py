@@ -87,9 +87,11 @@ class Outcomes:
             # The case's own value is true only if every turn's is, but here one is too many.
             if any(part is True for part in judgment.parts):
                 return "failed"
-            if None in judgment.parts:
+            if None in judgment.parts or judgment.errored_parts:
                 return "missing"
         if judgment.missing:
+            return "missing"
+        if judgment.errored and not self._wanted(criterion):  # An error never helps a case.
             return "missing"
         if f"{criterion}.{judgment.value}" in self._summary.capped_metrics:
             return "failed"
@@ -112,7 +114,8 @@ class Outcomes:
 
     def rationale(self, criterion: str, judgment: Judgment) -> str | None:
         """A judgment's rationale, unless it is about the turns that this policy finds clean."""
-        if judgment.parts and judgment.passed is False and not self._wanted(criterion):
+        explains_false_turns = judgment.parts and judgment.passed is False and not judgment.errored
+        if explains_false_turns and not self._wanted(criterion):
             return None
         return judgment.rationale
 
