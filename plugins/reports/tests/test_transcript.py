@@ -121,3 +121,10 @@ def test_a_failed_call_is_open(visit, chats):
     calls = [{"name": "look", "result": "ok"}, {"name": "pay", "error": "card declined"}]
     page = visit(chats([{"answer": "Sorry.", "tool_calls": calls}]).report("html"))
     expect(page.locator("pre:visible")).to_have_text("error: card declined")
+
+
+def test_a_system_prompt_is_folded_prose_with_its_own_direction(visit, chats):
+    page = visit(chats([{"system": ARABIC, "answer": "Yes."}]).report("html"))
+    prompt = page.locator("details", has_text="system").locator(".text")
+    expect(prompt).to_be_hidden()
+    expect(prompt.locator(".line")).to_have_attribute("dir", "rtl")

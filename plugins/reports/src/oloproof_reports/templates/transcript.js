@@ -29,7 +29,7 @@ function drawSpeech(block) {
 
 /** A system prompt, a tool call or the like. It is folded unless it failed. */
 function drawDetail(block) {
-  const error = block.label.startsWith("tool ") ? block.text.match(ERROR_LINE)?.[1] : undefined;
+  const error = block.kind === "tool" ? block.text.match(ERROR_LINE)?.[1] : undefined;
   const failed = Boolean(block.failed || error);
   // An error comes after the arguments, which may fill the box, so the heading repeats it.
   const peek = failed
