@@ -152,6 +152,39 @@ def test_one_model_call_without_usage_makes_the_tokens_missing(serve, make):
     assert case.measurements.get("input_tokens") is None
 
 
+def responses_model(request):
+    """The Responses API: the first agent hands over, and the second answers."""
+    number = len(request.json["input"])
+    if request.json["tools"]:
+        item = {"type": "function_call", "name": "transfer_to_refunds", "arguments": "{}"}
+        item |= {"call_id": "c1"}
+    else:
+        text = {"type": "output_text", "text": request.json["instructions"], "annotations": []}
+        item = {"type": "message", "role": "assistant", "status": "completed", "content": [text]}
+    thought = {"type": "reasoning", "id": f"rs{number}", "summary": []}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    usage |= {"input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0}}
+    usage |= {"output_tokens_details": {"reasoning_tokens": 0}}
+    body = {"id": f"r{number}", "object": "response", "created_at": 1, "status": "completed"}
+    body |= {"model": "m", "output": [thought, item | {"id": f"i{number}"}], "usage": usage}
+    return 200, body, {"Content-Type": "application/json"}
+
+
+def test_after_a_handoff_the_new_agent_goes_on_and_no_price_is_guessed(serve):
+    from agents import Agent, OpenAIResponsesModel, RunConfig
+    from openai import AsyncOpenAI
+
+    client = AsyncOpenAI(base_url=serve(responses_model).url, api_key="made-up")
+    refunds = Agent("refunds", instructions="Refunds.", model=OpenAIResponsesModel("big", client))
+    desk = Agent("desk", handoffs=[refunds], model=OpenAIResponsesModel("small", client))
+    chat = openai_agents_chat(desk, run_config=RunConfig(tracing_disabled=True))
+    (case,) = play(chat, prices={name: {"input": 1, "output": 1} for name in ("big", "small")})
+    first, second = case.artifacts[CONVERSATION]["turns"]
+    assert [call["name"] for call in first["tool_calls"]] == ["transfer_to_refunds"]
+    assert second == {"index": 2, "asked": "Cancel B1", "answer": "Refunds."}
+    assert (case.measurements["input_tokens"], case.measurements.get("cost")) == (300, None)
+
+
 def test_an_agent_that_waits_for_approval_is_missing(serve):
     from langchain.agents.middleware import HumanInTheLoopMiddleware
     from langgraph.checkpoint.memory import InMemorySaver

@@ -256,3 +256,16 @@ def test_reasoning_is_neither_the_answer_nor_sent_back(tag, as_model):
     case, _ = play(model if as_model else chat)
     assert case.output["answer"] == seen[1][1]["content"] == "Hello."
     assert "private" not in json.dumps(seen)
+
+
+@pytest.mark.parametrize("words", [1, 92])
+def test_a_key_in_a_chats_error_is_not_recorded_even_in_part(monkeypatch, words):
+    key = "madeup1234567890abcdefghijklmnopqrstuvwxyz"
+    monkeypatch.setenv("SHOP_API_KEY", key)
+
+    def chat(messages):
+        raise OSError("word " * words + key)
+
+    error = play(chat)[1]["turns"][0]["error"]
+    assert error.startswith("OSError: word")
+    assert "madeup" not in error

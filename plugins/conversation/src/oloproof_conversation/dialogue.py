@@ -1,5 +1,6 @@
 """A conversation in progress: its turns, and what each cost."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -45,7 +46,7 @@ class Dialogue:
             seconds = system_time() - started
             reply = read_reply(returned)
         except Exception as error:
-            turn["error"] = describe(error)[:LONGEST_ERROR]
+            turn["error"] = _cut_short(describe(error))
             raise
         turn.update(reply.turn)
         self.stop_reason = reply.stop_reason
@@ -103,3 +104,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OloproofError):
         return str(error)
     return f"{type(error).__name__}: {error}"
+
+
+def _cut_short(message: str) -> str:
+    """The start of a long message, in whole words: half of a key would no longer be hidden."""
+    if len(message) <= LONGEST_ERROR:
+        return message
+    return re.sub(r"\S+\Z", "", message[:LONGEST_ERROR]) + "..."

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from oloproof import CaseResult, ConfigError, Run, load_dataset
+from oloproof.plugin import create_text
 from oloproof_conversation.artifact import CONVERSATION
 
 Row = dict[str, Any]
@@ -86,8 +86,9 @@ def _said(case: CaseResult) -> list[str]:
     said = [turn["asked"] for turn in conversation["turns"] if turn["asked"] is not None]
     script = case.input.get("turns") if isinstance(case.input, dict) else None
     # The assistant may have ended a script early. A simulation declares only what it played.
-    was_declared = isinstance(script, list) and len(script) == conversation["declared_turns"]
-    if said and isinstance(script, list) and was_declared and script[: len(said)] == said:
+    if not isinstance(script, list) or len(script) != conversation["declared_turns"]:
+        return said
+    if said and script[: len(said)] == said:
         return script
     return said
 
@@ -156,55 +157,32 @@ def _has_rows(file: Path) -> bool:
         return any(line.strip() for line in lines)
 
 
-def _write(file: Path, rows: Iterable[Row], earlier: Path | None) -> int:
+def _write(file: Path, rows: Iterator[Row], earlier: Path | None) -> int:
     """Write `rows` after those of `earlier`, and count them. With no rows, nothing changes."""
-    if file.exists() and not file.is_file():  # such as /dev/stdout, which must not be replaced
-        with file.open("wb") as stream:
-            return _write_lines(stream, rows)
-    target = file.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        if earlier is not None:
-            shutil.copyfile(earlier, draft)
-        with draft.open("a+b") as stream:
-            _end_last_line(stream)
-            count = _write_lines(stream, rows)
-        if count == 0:
-            return 0
-        if earlier is not None:
-            _check_still_reads(draft, earlier, count)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    return count
-
-
-def _end_last_line(stream: BinaryIO) -> None:
-    if stream.tell() > 0:
-        stream.seek(-1, os.SEEK_END)
-        if stream.read(1) != b"\n":
-            stream.write(b"\n")
-
-
-def _write_lines(stream: BinaryIO, rows: Iterable[Row]) -> int:
+    first = next(rows, None)
+    if first is None:
+        return 0
     count = 0
-    for row in rows:
-        line = json.dumps(row, ensure_ascii=False) + "\n"
-        # A lone surrogate can only be in a string, where its backslash form is JSON's own escape.
-        stream.write(line.encode("utf-8", errors="backslashreplace"))
-        count += 1
+    with create_text(file) as stream:
+        if earlier is not None:
+            stream.writelines(_json_lines(earlier))
+        for row in chain([first], rows):
+            stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+            count += 1
     return count
 
 
-def _check_still_reads(draft: Path, earlier: Path, added: int) -> None:
-    """Refuse to add lines of JSON to a file in another form, such as CSV or UTF-16."""
-    try:
-        reads = len(load_dataset(draft)) == len(load_dataset(earlier)) + added
-    except ConfigError:
-        reads = False
-    if not reads:
-        raise ConfigError(
-            f"cannot add to {earlier}: only JSON Lines in UTF-8 can be added to. It was left as it "
-            "is. Save it in that form, or choose another path."
-        )
+def _json_lines(file: Path) -> Iterator[str]:
+    """The file's lines as they are. A file in another form, such as CSV, is refused."""
+    refusal = ConfigError(
+        f"cannot add to {file}: only JSON Lines in UTF-8 can be added to. It was left as it is. "
+        "Save it in that form, or choose another path."
+    )
+    with file.open(encoding="utf-8-sig", newline="") as lines:
+        try:
+            for line in lines:
+                if line.strip() and not isinstance(json.loads(line), dict):
+                    raise refusal
+                yield line if line.endswith(("\n", "\r")) else f"{line}\n"
+        except ValueError:
+            raise refusal from None

@@ -51,6 +51,9 @@ class AgentChat(StatefulChat):
         self._agent = agent
         self._options = options
         self.name = getattr(agent, "name", None) or "agent"
+        # `--resume` tells systems apart by their public texts.
+        self.framework = session.wanted
+        self.made_by = getattr(agent, "__qualname__", "")
 
     def start(self, environment: Environment | None) -> Send:
         session: AgentSession | None = None
