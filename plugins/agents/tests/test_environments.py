@@ -146,11 +146,17 @@ def test_a_world_that_opens_after_the_timeout_is_still_closed():
 
     def slow(input):
         time.sleep(0.8)
-        yield
-        closed.append(True)
+        return closing(SimpleNamespace(close=lambda: closed.append(True)))
 
     assert run(take_note, slow, timeout=0.2).cases()[0].error.startswith("timeout")
     assert closed == [True]
+
+
+def test_an_async_function_may_simply_return_the_world():
+    async def world(input):
+        return SimpleNamespace(state=lambda: input["turns"])
+
+    assert run(lambda messages: "ok", world).cases()[0].judgments["state_matches"].passed
 
 
 def fails_to_open(input):

@@ -12,6 +12,7 @@ from contextlib import (
     asynccontextmanager,
     contextmanager,
 )
+from functools import partial
 from typing import Any
 
 from oloproof import CaseError, FatalError, TransientError, current_case
@@ -85,7 +86,7 @@ class Environment:
     def __init__(self, make: Callable[..., Any], input: Any) -> None:
         self.world: Any = None
         """What the user's context manager yielded."""
-        self._make = _with_decorator(make)
+        self._make = _as_manager(make)
         self._input = input
         self._context = contextvars.copy_context()  # Opening and closing share one.
         self._worker = Worker()
@@ -97,14 +98,11 @@ class Environment:
     async def open(self) -> None:
         """Make the world, or raise what making it raised."""
         inherited = self._context.copy()
-        made = await self.call(self._context.run, self._make, self._input)
-        if isinstance(made, AbstractAsyncContextManager):
-            await self._open_async(made)
-        elif isinstance(made, AbstractContextManager):
-            await self._open_sync(made)
-        else:
-            self.world = made
+        manager = await self.call(self._context.run, self._open_unless_async)
+        if manager is None:
             self._opening_ended.set()
+        else:
+            await self._open_async(manager)
         # As inside a `with` block, the conversation sees the context variables that were set.
         for variable, value in self._context.items():
             if variable not in inherited or inherited[variable] is not value:
@@ -135,9 +133,15 @@ class Environment:
         finally:
             self._worker.stop()
 
-    async def _open_sync(self, manager: AbstractContextManager[Any]) -> None:
-        self.world = await self.call(self._context.run, self._sync_exits.enter_context, manager)
-        self._opening_ended.set()
+    def _open_unless_async(self) -> AbstractAsyncContextManager[Any] | None:
+        """Make and enter the world in one step, so that no timeout falls between the two."""
+        made = self._make(self._input)
+        if isinstance(made, AbstractAsyncContextManager):
+            return made
+        if isinstance(made, AbstractContextManager):
+            made = self._sync_exits.enter_context(made)
+        self.world = made
+        return None
 
     async def _close_sync(self) -> None:
         queued = self._worker.submit(self._context.run, self._sync_exits.close)
@@ -174,10 +178,17 @@ class Environment:
             holder.result()
 
 
-def _with_decorator(make: Callable[..., Any]) -> Callable[..., Any]:
-    """`make`, with the decorator that a generator function needs to be a context manager."""
+def _as_manager(make: Callable[..., Any]) -> Callable[..., Any]:
+    """`make` as a maker of context managers, if it is a generator or a coroutine function."""
     if inspect.isgeneratorfunction(make):
         return contextmanager(make)
     if inspect.isasyncgenfunction(make):
         return asynccontextmanager(make)
+    if inspect.iscoroutinefunction(make):
+        return partial(_awaited, make)
     return make
+
+
+@asynccontextmanager
+async def _awaited(make: Callable[..., Any], input: Any) -> AsyncIterator[Any]:
+    yield await make(input)
