@@ -23,8 +23,8 @@ def reply(text, finish_reason):
     return message({"stop": "end_turn", "length": "max_tokens"}[finish_reason], text)
 
 
-def read(text, finish_reason, input_tokens=12):
-    return ModelReply(text, finish_reason, input_tokens=input_tokens, output_tokens=5)
+def read(text, finish_reason, cached=0):
+    return ModelReply(text, finish_reason, 12 + cached, output_tokens=5, cached_tokens=cached)
 
 
 def error(type, words, **more):
@@ -50,7 +50,7 @@ def test_replies_are_read_without_their_thinking():
     cached = {"cache_read_input_tokens": 100, "cache_creation_input_tokens": None}
     cases = [
         (200, message("end_turn", THINKING, REDACTED, "Y", "es"), read("Yes", "stop")),
-        (200, message("end_turn", "Yes", **cached), read("Yes", "stop", input_tokens=112)),
+        (200, message("end_turn", "Yes", **cached), read("Yes", "stop", cached=100)),
         (200, message("stop_sequence", "Yes"), read("Yes", "stop")),
         (200, message("max_tokens", THINKING), read("", "length")),
         (200, message("model_context_window_exceeded", "Y"), read("Y", "length")),
@@ -68,6 +68,7 @@ def test_errors_are_sorted_by_whether_waiting_or_another_case_could_help():
         (429, error("rate_limit_error", "Too many requests"), TransientError),
         (400, invalid("prompt is too long: 200001 tokens > 200000 maximum"), CaseError),
         (400, invalid("input length and `max_tokens` exceed context limit"), CaseError),
+        (400, invalid("Output blocked by content filtering policy"), CaseError),
         (413, error("request_too_large", "Too many bytes"), CaseError),
         (429, error("rate_limit_error", "Monthly cap", details=spent), FatalError),
         (400, invalid("Your credit balance is too low"), FatalError),

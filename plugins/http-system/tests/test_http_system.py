@@ -146,7 +146,40 @@ def test_a_reply_with_no_answer_is_missing_with_its_cause(case, reply, answer, c
     assert cause in error and "Traceback" not in error
 
 
-@pytest.mark.parametrize("failure", [(429, b"", NOW), (503, b"", NOW), None])
+HTML = {"Content-Type": "text/html; charset=utf-8"}
+LOGIN = b"\n<!DOCTYPE html><html><body>hi, please sign in</body></html>"
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, LOGIN, HTML), "a web page"),
+        ((200, LOGIN), "a web page"),
+        ((200, b'<script>location = "/hi/login"</script>', HTML), "a web page"),
+        ((202, {"status": "hi, it is queued"}), "has not answered it yet (HTTP 202)"),
+        ((204, b""), "no content"),
+    ],
+)
+def test_a_login_page_or_a_receipt_is_not_the_answer(serve, reply, cause):
+    stopped = run(HttpSystem(serve(lambda _: reply).url), range(30))
+    assert cause in stopped.cases()[0].error and cause in stopped.stop_reason
+    assert stopped.metrics["greets"].n_observed == 0
+
+
+def test_html_is_the_answer_if_it_is_no_page_or_was_asked_for(case):
+    assert case((200, b"<p>hi</p>", HTML)).output == "<p>hi</p>"
+    assert case((200, LOGIN, HTML), headers={"Accept": "text/html"}).output == LOGIN.decode()
+
+
+def test_a_server_that_says_not_to_retry_is_asked_once(serve):
+    server = serve(lambda _: (500, b"fell over", {"x-should-retry": "false"}))
+    assert "fell over" in run(HttpSystem(server.url)).cases()[0].error
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "failure", [*((status, b"", NOW) for status in (402, 429, 498, 503)), None]
+)
 def test_a_passing_failure_is_tried_again(serve, failure):
     replies = iter([failure, "hi"])
     assert run(HttpSystem(serve(lambda _: next(replies)).url)).cases()[0].output == "hi"

@@ -24,10 +24,20 @@ INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input
 # These 400s share one error type, so only their words tell them apart.
 NO_TEMPERATURE = "`temperature`"  # "... is deprecated", or "... may only be set to 1"
 TOO_LONG = ("prompt is too long", "exceed context limit")
+FILTERED = "content filtering policy"
 
 
 class Anthropic(Provider):
-    """Claude models through Anthropic's Messages API."""
+    """Claude models through Anthropic's Messages API.
+
+    Args:
+        base_url: Where the API is.
+        api_key_env: The name of the environment variable that holds the key.
+        timeout: Seconds to wait for the server.
+
+    Example:
+        RubricJudge(provider=Anthropic(), model="claude-haiku-4-5", rubric_text="It is polite.")
+    """
 
     name = "anthropic"
 
@@ -39,11 +49,13 @@ class Anthropic(Provider):
     """Seconds to wait for the server."""
 
     def prepare(self) -> Self:
+        """Check that the key is set, and can be sent in a header."""
         if not (self._key and self._key.isascii() and self._key.isprintable()):
             raise ConfigError(f"set the environment variable {self.api_key_env} to your key.")
         return self
 
     async def complete(self, request: ModelRequest) -> ModelReply:
+        """Get one reply, leaving out `temperature` if the model refuses it."""
         body = _body(request)
         # Judges ask for temperature 0, which newer models refuse, as do older ones when `settings`
         # turn thinking on. The run remembers, so that not every call is made twice.
@@ -103,24 +115,28 @@ def _body(request: ModelRequest) -> dict[str, Any]:
         "max_tokens": request.max_tokens or MAX_TOKENS,
         "messages": [message for message in request.messages if message["role"] != "system"],
     }
-    if system := [m["content"] for m in request.messages if m["role"] == "system"]:
+    system = [message["content"] for message in request.messages if message["role"] == "system"]
+    if system:
         body["system"] = "\n\n".join(system)
     if request.temperature is not None:
         body["temperature"] = request.temperature
     body.update(request.settings)
     if request.schema:  # `effort` lives in the same field, and must not displace the schema.
-        format = {"type": "json_schema", "schema": request.schema}
-        body["output_config"] = {"format": format, **(body.get("output_config") or {})}
+        output_config = {"format": {"type": "json_schema", "schema": request.schema}}
+        output_config.update(body.get("output_config") or {})
+        body["output_config"] = output_config
     return body
 
 
 def _reply(data: Any, notes: tuple[str, ...]) -> ModelReply:
     usage = data["usage"]
+    texts = [block["text"] for block in data["content"] if block["type"] == "text"]
     return ModelReply(
-        text="".join(block["text"] for block in data["content"] if block["type"] == "text"),
+        text="".join(texts),
         finish_reason=FINISH_REASONS[data["stop_reason"]],
         input_tokens=sum(int(usage.get(key) or 0) for key in INPUT_TOKENS),
         output_tokens=int(usage["output_tokens"]),
+        cached_tokens=int(usage.get("cache_read_input_tokens") or 0),
         notes=notes,
     )
 
@@ -131,7 +147,11 @@ def _error(response: httpx.Response, said: str) -> Exception:
     if "enforced_spend_limit_reached" in said:  # a 429 that lasts until next month
         return FatalError(message)
     if status in (408, 409, 429) or status >= 500:  # 529 is "overloaded"
+        if response.headers.get("x-should-retry") == "false":
+            return CaseError(message)
         return TransientError(message, retry_after(response.headers))
     if status == 413 or (status == 400 and any(words in said for words in TOO_LONG)):
         return CaseError(message)
+    if status == 400 and FILTERED in said:
+        return CaseError(f"the server withheld its reply (content_filter). {message}")
     return FatalError(message)  # the key, the model, a setting or billing, which may be a 400

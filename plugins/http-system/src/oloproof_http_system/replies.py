@@ -1,12 +1,19 @@
 """From an endpoint's reply to a case's output, or to the reason that there is none."""
 
-from contextlib import suppress
+import re
+from dataclasses import dataclass
 from typing import Any
 
 from oloproof import CaseError, FatalError, OloproofError, TransientError
-from oloproof.plugin import add_note, as_text, retry_after
-from oloproof_http_system.template import at_path
-from oloproof_judge_openai_compatible.wire import Reply, Server, is_transient
+from oloproof.http import Reply, Server, is_transient
+from oloproof.plugin import Usage, add_note, as_text, retry_after
+from oloproof_http_system.paths import at_path, first_at
+from oloproof_http_system.streams.custom import StreamFormat
+from oloproof_http_system.streams.events import events_in
+from oloproof_http_system.streams.reading import read_stream
+from oloproof_http_system.usage import usage_in
+
+MOST_BEFORE_A_SUCCESS = 5
 
 _NEXT_STEP = {
     401: "Check the key in `headers`",
@@ -16,91 +23,156 @@ _NEXT_STEP = {
     405: "Check `method` and `url`",
     407: "Check the proxy's user and password",
 }
-# A firewall or a look-up gives these to single cases. A wrong key or URL gives them to all.
-_PERHAPS_ONE_CASE = (403, 404)
-MOST_BEFORE_A_SUCCESS = 5
+_NO_ANSWER = {
+    202: "accepted the request and has not answered it yet",
+    204: "sent no content",
+    205: "sent no content",
+    206: "sent only a part of its reply",
+}
+# Flask and Express label any text as HTML, so the label alone does not make a reply a page.
+_PAGE = re.compile(r"\s*<(!doctype|!--|\?xml|(html|head|body|meta|title|script|form)\b)", re.I)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a reply came to."""
+
+    output: Any
+    usage: Usage | None
+    is_streamed: bool = False
+    up_to_first_text: str | None = None
+    """The start of a stream, through the first event that holds the answer's text."""
 
 
 class Reader:
-    def __init__(self, server: Server, answer: str | None) -> None:
-        self._server, self._answer = server, answer
-        self._succeeded = False
+    """Reads one endpoint's replies for a run.
+
+    Args:
+        server: The endpoint.
+        answer: The path of the output in a reply.
+        stream: How to read a stream of no known vendor.
+        wants_pages: Whether a web page can be the answer.
+    """
+
+    def __init__(
+        self, server: Server, answer: str | None, stream: StreamFormat | None, wants_pages: bool
+    ) -> None:
+        self._server = server
+        self._answer = answer
+        self._stream = stream
+        self._wants_pages = wants_pages
+        self._has_succeeded = False
         self._turned_away = 0
 
-    def output(self, reply: Reply) -> Any:
+    def read(self, reply: Reply) -> Answer:
+        """The answer in a reply. Raises the error that the reply stands for, if any."""
+        self._check(reply)
+        self._has_succeeded = True
+        events = events_in(reply)
+        if events is None:
+            data = self._data(reply)
+            output = self._without_keys(self._select(data))
+            return Answer(output, usage_in(data) or usage_in(output))
+
+        streamed = read_stream(events, self._stream, self._server)
+        output = streamed.data if self._stream else self._select(streamed.data)
+        start = None if streamed.first_text is None else reply.text[: streamed.first_text]
+        return Answer(self._without_keys(output), streamed.usage, True, start)
+
+    def _check(self, reply: Reply) -> None:
+        """Refuse a reply whose status or kind shows that it is not the system's answer."""
+        origin = self._server.origin
+        label = reply.headers.get("content-type", "").lower()
         if reply.status >= 400:
             raise self._failure(reply)
-        self._succeeded = True
-        data = self._data(reply)
-        if _has(data, "error") and not _has(data, self._answer or "answer"):
-            raise CaseError(self._said(reply))
-        try:
-            output = at_path(data, self._answer) if self._answer else data
-        except KeyError:
-            shape = (
-                f"has {', '.join(data)}" if data and isinstance(data, dict) else f"is {reply.text}"
+        if reply.status in _NO_ANSWER:
+            problem = f"{origin} {_NO_ANSWER[reply.status]} (HTTP {reply.status})"
+            raise self._turn_away(problem, "Give a `url` whose reply is the answer")
+        if not self._wants_pages and ("html" in label or not label) and _PAGE.match(reply.text):
+            raise self._turn_away(
+                f"{origin} sent a web page, perhaps to sign in, and no answer",
+                "Check `url` and the key. If the answer is a page, send Accept: text/html",
             )
+        is_vercel_4 = "x-vercel-ai-data-stream" in reply.headers or reply.text.startswith('0:"')
+        if is_vercel_4 or "amazon.eventstream" in label:
+            raise FatalError(
+                f"{origin} streams its reply in a form that cannot be read. Ask it for "
+                "server-sent events, or for a whole reply."
+            )
+
+    def _failure(self, reply: Reply) -> OloproofError:
+        try:
+            message = self._message(reply.json())
+        except ValueError:
+            message = self._message(reply.text)
+        said = f"HTTP {reply.status} from {self._server.origin}: {message}"
+        if is_transient(reply.status, reply.headers):
+            return TransientError(said, retry_after(reply.headers))
+        if reply.status in (403, 404):
+            return self._turn_away(said, _NEXT_STEP[reply.status])
+        if reply.status in _NEXT_STEP:
+            return FatalError(f"{said}. {_NEXT_STEP[reply.status]}.")
+        return CaseError(said)
+
+    def _turn_away(self, problem: str, next_step: str) -> OloproofError:
+        """The error for a reply that a firewall gives to some cases, and a wrong URL to all."""
+        self._turned_away += 1
+        if self._has_succeeded or self._turned_away < MOST_BEFORE_A_SUCCESS:
+            return CaseError(problem)
+        return FatalError(f"{problem}. {next_step}.")
+
+    def _message(self, data: Any) -> str:
+        """The server's own message, without the request ids that would make each cause unique."""
+        message = first_at(data, "error.message", "message", "detail", "error") or data
+        return self._server.keys.excerpt(as_text(message)) or "no message"
+
+    def _data(self, reply: Reply) -> Any:
+        """A whole reply's JSON data, or its text if it is not JSON."""
+        label = reply.headers.get("content-type", "").lower()
+        try:
+            data = reply.json()
+        except ValueError:
+            meant_as_json = "json" in label or (not label and reply.text.lstrip().startswith('{"'))
+            if meant_as_json:
+                excerpt = self._server.keys.excerpt(reply.text) or "it is empty"
+                raise CaseError(f"the reply is not valid JSON: {excerpt}") from None
+            return reply.text
+        # Many servers label JSON as text, but the text "42" is no number.
+        if label.startswith("text/") and not isinstance(data, dict | list):
+            return reply.text
+        if first_at(data, "error") and not first_at(data, self._answer or "answer"):
+            origin = self._server.origin
+            raise CaseError(f"HTTP {reply.status} from {origin}: {self._message(data)}")
+        return data
+
+    def _select(self, data: Any) -> Any:
+        """The part of a reply's data that `answer` names."""
+        if not self._answer:
+            return data
+        try:
+            return at_path(data, self._answer)
+        except KeyError:
+            has_keys = isinstance(data, dict) and len(data) > 0
+            shape = f"has {', '.join(data)}" if has_keys else f"is {as_text(data)}"
             raise CaseError(
                 f'the reply has nothing at "{self._answer}": check `answer`. '
                 f"It {self._server.keys.excerpt(shape)}"
             ) from None
+
+    def _without_keys(self, output: Any) -> Any:
         try:
-            if (hidden := self._without_keys(output)) != output:
+            hidden = self._hide(output)
+            if hidden != output:
                 add_note("replies repeated a key that was sent, which evaluators see as [hidden]")
         except RecursionError:
             raise CaseError("the reply is nested too deeply") from None
         return hidden
 
-    def _data(self, reply: Reply) -> Any:
-        kind = reply.headers.get("content-type", "").lower()
-        if "event-stream" in kind or "ndjson" in kind:
-            raise FatalError(
-                f"{self._server.origin} streams its reply. Ask it for a whole one, as with "
-                "stream: false in `body`."
-            )
-        try:
-            data = reply.json()
-        except ValueError:
-            if "json" in kind or (reply.text.lstrip().startswith('{"') and not kind):
-                excerpt = self._server.keys.excerpt(reply.text) or "it is empty"
-                raise CaseError(f"the reply is not valid JSON: {excerpt}") from None
-            return reply.text
-        # Many servers label JSON as text, but the text "42" is no number.
-        return (
-            reply.text if kind.startswith("text/") and not isinstance(data, dict | list) else data
-        )
-
-    def _failure(self, reply: Reply) -> OloproofError:
-        said = self._said(reply)
-        if is_transient(reply.status):
-            return TransientError(said, retry_after(reply.headers))
-        if reply.status in _PERHAPS_ONE_CASE:
-            self._turned_away += 1
-            if self._succeeded or self._turned_away < MOST_BEFORE_A_SUCCESS:
-                return CaseError(said)
-        if reply.status in _NEXT_STEP:
-            return FatalError(f"{said}. {_NEXT_STEP[reply.status]}.")
-        return CaseError(said)
-
-    def _said(self, reply: Reply) -> str:
-        """The server's own message, without the request ids that would make each cause unique."""
-        message = reply.text
-        with suppress(ValueError):
-            data = reply.json()
-            paths = (p for p in ("error.message", "message", "detail", "error") if _has(data, p))
-            message = as_text(next((at_path(data, path) for path in paths), data))
-        excerpt = self._server.keys.excerpt(message) or "no message"
-        return f"HTTP {reply.status} from {self._server.origin}: {excerpt}"
-
-    def _without_keys(self, value: Any) -> Any:
+    def _hide(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self._without_keys(key): self._without_keys(v) for key, v in value.items()}
+            return {self._hide(key): self._hide(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._without_keys(item) for item in value]
-        return self._server.keys.hide(value) if isinstance(value, str) else value
-
-
-def _has(data: Any, path: str) -> bool:
-    with suppress(KeyError):
-        return bool(at_path(data, path))
-    return False
+            return [self._hide(item) for item in value]
+        if isinstance(value, str):
+            return self._server.keys.hide(value)
+        return value

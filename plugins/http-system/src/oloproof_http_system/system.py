@@ -1,6 +1,5 @@
-"""HttpSystem: its options, and the request that they describe."""
+"""HttpSystem, and the checks on its options."""
 
-import json
 import re
 from typing import Any, Literal, Self
 
@@ -14,26 +13,42 @@ from pydantic import (
 )
 
 from oloproof import ConfigError, FatalError
-from oloproof.plugin import System, shared, with_retries
-from oloproof_http_system.replies import Reader
-from oloproof_http_system.template import PLACEHOLDER, fill_body, fill_header, fill_url
-from oloproof_judge_openai_compatible.wire import (
-    HEADER_NAME,
-    HEADER_VALUE,
-    Server,
-    from_environment,
-    origin,
-    parse_url,
-)
+from oloproof.http import HEADER_NAME, HEADER_VALUE
+from oloproof.plugin import System, shared
+from oloproof_http_system.client import Client
+from oloproof_http_system.streams.custom import StreamFormat
+from oloproof_http_system.template import PLACEHOLDER
 
-_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_MISWRITTEN_VARIABLE = re.compile(r"(^| )\$[A-Z_][A-Z0-9_]*$|\$\{\{")  # $NAME or ${{ NAME }}
+_JSON_IN_A_STRING = re.compile(r'\s*(\{\s*"|\[)')
 
 
 class HttpSystem(System):
-    """Sends each case's input to an HTTP endpoint, and takes the reply as the output.
+    """A system behind an HTTP endpoint: it is sent each case's input, and its reply is the output.
 
     In `url`, `headers` and `body`, {{ path }} is a value from the input. In `url` and `headers`,
     ${NAME} is an environment variable.
+
+    Args:
+        url: Where requests go.
+        method: POST, PUT, PATCH or GET.
+        headers: Sent with every request.
+        body: A template for the JSON that is sent. By default, the input itself.
+        answer: The path of the output in the reply. By default, all of it.
+        stream: The path of the text in each event, for a stream of no known vendor. Or
+            {text, event, end}.
+        cookies: Whether to keep cookies from one turn of a conversation to the next.
+        timeout: Seconds for each attempt.
+        retries: Further attempts after a passing failure.
+        requests_per_minute: A limit that all calls to this host share.
+
+    Example:
+        bot = HttpSystem(
+            "https://bot.example.com/ask",
+            headers={"Authorization": "Bearer ${BOT_TOKEN}"},
+            body={"query": "{{ question }}"},
+            answer="result.text",
+        )
     """
 
     shorthand = "url"
@@ -52,11 +67,26 @@ class HttpSystem(System):
     retries: NonNegativeInt = 3
     """How often a request is sent again after a transient failure."""
     requests_per_minute: PositiveFloat | None = None
+    """A limit that all calls to this host share."""
+    stream: str | StreamFormat | None = None
+    """For a stream of no known vendor: the path of each event's text, or {text, event, end}."""
+    cookies: bool = False
+    """Whether to keep cookies within a conversation. No cookie ever reaches another case."""
 
     @field_validator("method", mode="before")
     @classmethod
     def _in_any_case(cls, method: Any) -> Any:
         return method.upper() if isinstance(method, str) else method
+
+    @field_validator("stream", mode="before")
+    @classmethod
+    def _a_format(cls, stream: Any) -> Any:
+        if isinstance(stream, bool):
+            raise ConfigError(
+                "give the path of each event's text. Known vendors' streams need no `stream`, "
+                "and stream: true for the server belongs in `body`."
+            )
+        return StreamFormat(**stream) if isinstance(stream, dict) else stream
 
     @field_validator("headers")
     @classmethod
@@ -68,18 +98,19 @@ class HttpSystem(System):
                 raise ConfigError(f"{name} depends on the body. Leave it out.")
             if not HEADER_VALUE.fullmatch(value.strip()):
                 raise ConfigError(f"{name} holds a line break or a non-ASCII character.")
-            if re.search(r"(^| )\$[A-Z_][A-Z0-9_]*$|\$\{\{", value.strip()):
+            if _MISWRITTEN_VARIABLE.search(value.strip()):
                 raise ConfigError(f"in {name}, write an environment variable as ${{NAME}}.")
         return headers
 
     @model_validator(mode="after")
     def _the_input_is_sent(self) -> Self:
-        if isinstance(self.body, str) and re.match(r'\s*(\{\s*"|\[)', self.body):
+        if isinstance(self.body, str) and _JSON_IN_A_STRING.match(self.body):
             raise ConfigError("body: give keys and values, not JSON inside a string.")
         if self.method == "GET" and self.body is not None:
             raise ConfigError("GET sends no body. Put {{ path }} in the url, or use POST.")
         templates = self.model_dump_json(include={"url", "headers", "body"})
-        if (self.method == "GET" or self.body is not None) and not PLACEHOLDER.search(templates):
+        input_is_the_body = self.method != "GET" and self.body is None
+        if not input_is_the_body and not PLACEHOLDER.search(templates):
             raise ConfigError(
                 "every case would send the same request. Put {{ input }}, or a path in the "
                 "input such as {{ question }}, in the body or the url."
@@ -87,63 +118,30 @@ class HttpSystem(System):
         return self
 
     def prepare(self) -> Self:
-        _Client(self)
+        """Check the address and the environment variables, without sending anything."""
+        self._client()
         return self
 
     async def run(self, input: Any) -> Any:
+        """Send one input, and return the output in the reply."""
         # Connections and keys live in the run, so that the options alone go to a worker.
         try:
-            client = shared((_Client, self.model_dump_json()), lambda: _Client(self))
+            client = shared((Client, self.model_dump_json()), self._client)
         except ConfigError as error:  # A worker's environment may lack what the client's had.
             raise FatalError(str(error)) from None
         return await client.ask(input)
 
-
-class _Client:
-    """A system with its environment variables read, and its connections."""
-
-    def __init__(self, system: HttpSystem) -> None:
-        self._system = system
-        self._url = _expand(system.url, "url").strip()
-        self._headers = {
-            name: _expand(value, f"headers, {name}").strip()
-            for name, value in system.headers.items()
-        }
-        try:
-            url, other = (parse_url(PLACEHOLDER.sub(mark, self._url)) for mark in "12")
-        except ConfigError as error:
-            raise ConfigError(f"url: {error}") from None
-        if (url.netloc, url.userinfo) != (other.netloc, other.userinfo):
-            raise ConfigError("url: a case must not choose the host. Put {{ path }} after it.")
-        templates = [system.url, *system.headers.values()]
-        # Any variable may hold a key, except one that gives the address, which replies may cite.
-        values = map(from_environment, _VARIABLE.findall(" ".join(templates)))
-        keys = [value for value in values if "://" not in value and value not in origin(url)]
-        self._server = Server(url, self._headers, keys, system.timeout)
-        self._reader = Reader(self._server, system.answer)
-
-    async def ask(self, input: Any) -> Any:
-        system, server = self._system, self._server
-        url = parse_url(fill_url(self._url, input))
-        headers = {name: fill_header(name, text, input) for name, text in self._headers.items()}
-        data = input if system.body is None else fill_body(system.body, input)
-        # Only a lone surrogate cannot be encoded, and what replaces it is its JSON escape.
-        body = json.dumps(data, ensure_ascii=False).encode(errors="backslashreplace")
-
-        async def attempt() -> Any:
-            sent = None if system.method == "GET" else body
-            return self._reader.output(await server.send(system.method, sent, url, headers))
-
-        return await with_retries(
-            attempt, system.retries, f"http {server.origin}", system.requests_per_minute
+    def _client(self) -> Client:
+        stream = StreamFormat(text=self.stream) if isinstance(self.stream, str) else self.stream
+        return Client(
+            url=self.url,
+            method=self.method,
+            headers=self.headers,
+            body=self.body,
+            answer=self.answer,
+            stream=stream,
+            cookies=self.cookies,
+            timeout=self.timeout,
+            retries=self.retries,
+            requests_per_minute=self.requests_per_minute,
         )
-
-    async def aclose(self) -> None:
-        await self._server.aclose()
-
-
-def _expand(text: str, where: str) -> str:
-    try:
-        return _VARIABLE.sub(lambda match: from_environment(match[1]), text)
-    except ConfigError as error:
-        raise ConfigError(f"{where}: {error}") from None

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from hashlib import sha256
 from typing import Any, Self
 
@@ -9,25 +10,32 @@ import httpx
 from pydantic import Field, PositiveFloat, field_validator
 
 from oloproof import ConfigError, FatalError
+from oloproof.http import HEADER_NAME, Server, from_environment, is_loopback, origin, parse_url
 from oloproof.plugin import ModelReply, ModelRequest, Provider, shared
 from oloproof_judge_openai_compatible.dialect import Dialect
 from oloproof_judge_openai_compatible.replies import read_reply
 from oloproof_judge_openai_compatible.truncation import Cut, at_a_context_size, lengthened
-from oloproof_judge_openai_compatible.wire import (
-    HEADER_NAME,
-    Server,
-    from_environment,
-    is_loopback,
-    origin,
-    parse_url,
-)
 
 OPENAI = "https://api.openai.com"
 ROUTE = "/chat/completions"
 
 
 class OpenAICompatible(Provider):
-    """A model behind any server that speaks OpenAI's chat completions API."""
+    """A model behind any server that speaks OpenAI's chat completions API.
+
+    Args:
+        base_url: The API's address. By default, OpenAI's.
+        api_key_env: The name of the environment variable that holds the key.
+        api_key_header: The header that carries the key.
+        needs_key: Whether to refuse to start without a key.
+        timeout: Seconds for each attempt.
+        retries: Further attempts after a passing failure.
+        requests_per_minute: A limit that all of a run's calls to this server share.
+
+    Example:
+        ollama = OpenAICompatible("http://localhost:11434/v1", timeout=600)
+        polite = RubricJudge(provider=ollama, model="llama3.1", rubric_text="It is polite.")
+    """
 
     name = "openai_compatible"
     shorthand = "base_url"
@@ -58,28 +66,20 @@ class OpenAICompatible(Provider):
 
     @property
     def endpoint(self) -> str:
-        # Any part of a URL may hold a key, and any part may choose the deployment.
-        return f"{self.name} {sha256(self.base_url.encode()).hexdigest()[:24]}"
+        """A digest of `base_url`, any part of which may hold a key or choose the deployment."""
+        digest = sha256(self.base_url.encode()).hexdigest()
+        return f"{self.name} {digest[:24]}"
 
     def prepare(self) -> Self:
+        """Check the address, the key and the proxy, without sending anything."""
         self._server()
         return self
 
     async def complete(self, request: ModelRequest) -> ModelReply:
+        """Get one reply, rephrasing any optional setting that the server rejects."""
         server = shared(self, self._server_or_stop)
         dialect = shared((Dialect, self.endpoint, request.model), Dialect)
-
-        async def send(body: dict[str, Any]) -> ModelReply:
-            answer = await server.send("POST", _encoded(body))
-            reply = read_reply(server, answer, request)
-            # Counting words misses a slight cut, so a suspect count from Ollama is put to the test.
-            if at_a_context_size(reply.input_tokens) and '"fp_ollama"' in answer.text:
-                again = await server.send("POST", _encoded(lengthened(body)))
-                if read_reply(server, again, request).input_tokens == reply.input_tokens:
-                    raise Cut(reply.input_tokens)
-            return reply
-
-        return await dialect.ask(request, send)
+        return await dialect.ask(request, partial(_send, server, request))
 
     def _server_or_stop(self) -> Server:
         try:
@@ -88,39 +88,72 @@ class OpenAICompatible(Provider):
             raise FatalError(str(error)) from None
 
     def _server(self) -> Server:
-        base = parse_url(self.base_url)
-        path, mark, query = base.raw_path.decode().partition("?")
-        path = path.rstrip("/").removesuffix(ROUTE) + ROUTE
-        url = base.copy_with(raw_path=f"{path}{mark}{query}".encode())
+        url = _completions_url(self.base_url)
         key = self._key(url)
-        azure = "api-version" in url.params or url.host.endswith(".azure.com")
-        header = self.api_key_header or ("api-key" if azure else "Authorization")
-        value = f"Bearer {key}" if header.lower() == "authorization" else key
-        return Server(url, {header: value} if key else {}, [key], self.timeout)
+        headers = self._key_header(url, key) if key else {}
+        return Server(url, headers, [key], self.timeout)
+
+    def _key_header(self, url: httpx.URL, key: str) -> dict[str, str]:
+        is_azure = "api-version" in url.params or url.host.endswith(".azure.com")
+        name = self.api_key_header or ("api-key" if is_azure else "Authorization")
+        if name.lower() == "authorization":
+            return {name: f"Bearer {key}"}
+        return {name: key}
 
     def _key(self, url: httpx.URL) -> str:
-        variable = self.api_key_env
-        if not variable and origin(url) == OPENAI:
-            variable = "OPENAI_API_KEY"
-            elsewhere = not (os.environ.get("OPENAI_BASE_URL") or OPENAI).startswith(OPENAI)
-            if elsewhere and "base_url" not in self.model_fields_set:
-                raise ConfigError(
-                    "OPENAI_BASE_URL is set, so OPENAI_API_KEY may be another server's key. "
-                    "Say where calls go with base_url, and name the key with api_key_env."
-                )
+        """The key for this server, or "" if it needs none."""
+        variable = self.api_key_env or self._default_variable(url)
         if variable:
             try:
                 return from_environment(variable.strip())
             except ConfigError as error:
                 raise ConfigError(f"api_key_env, for {origin(url)}: {error}") from None
-        hosted = url.scheme == "https" and not is_loopback(url)
-        in_url = url.userinfo or set(url.params) - {"api-version"}
-        if (hosted and not in_url) if self.needs_key is None else self.needs_key:
+        if self._needs_key(url):
             raise ConfigError(
                 f"no key for {origin(url)}. Set api_key_env to the name of the variable that "
                 "holds it. If the server needs none, give the provider needs_key: false."
             )
         return ""
+
+    def _default_variable(self, url: httpx.URL) -> str | None:
+        """OPENAI_API_KEY for OpenAI itself. No other server gets that key unasked."""
+        if origin(url) != OPENAI:
+            return None
+        in_environment = os.environ.get("OPENAI_BASE_URL") or OPENAI
+        if not in_environment.startswith(OPENAI) and "base_url" not in self.model_fields_set:
+            raise ConfigError(
+                "OPENAI_BASE_URL is set, so OPENAI_API_KEY may be another server's key. "
+                "Say where calls go with base_url, and name the key with api_key_env."
+            )
+        return "OPENAI_API_KEY"
+
+    def _needs_key(self, url: httpx.URL) -> bool:
+        if self.needs_key is not None:
+            return self.needs_key
+        other_parameters = set(url.params) - {"api-version"}
+        if url.userinfo or other_parameters:
+            return False  # The key may be in the URL.
+        return url.scheme == "https" and not is_loopback(url)
+
+
+def _completions_url(base_url: str) -> httpx.URL:
+    """The address with /chat/completions at the end of its path, and its query kept."""
+    base = parse_url(base_url)
+    path, mark, query = base.raw_path.decode().partition("?")
+    path = path.rstrip("/").removesuffix(ROUTE) + ROUTE
+    return base.copy_with(raw_path=f"{path}{mark}{query}".encode())
+
+
+async def _send(server: Server, request: ModelRequest, body: dict[str, Any]) -> ModelReply:
+    response = await server.send("POST", _encoded(body))
+    reply = read_reply(server, response, request)
+    # Counting words misses a slight cut, so a suspect count from Ollama is put to the test.
+    if at_a_context_size(reply.input_tokens) and '"fp_ollama"' in response.text:
+        second_response = await server.send("POST", _encoded(lengthened(body)))
+        second_reply = read_reply(server, second_response, request)
+        if second_reply.input_tokens == reply.input_tokens:
+            raise Cut(reply.input_tokens)
+    return reply
 
 
 def _encoded(body: dict[str, Any]) -> bytes:

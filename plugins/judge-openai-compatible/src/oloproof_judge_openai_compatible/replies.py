@@ -1,37 +1,51 @@
 """Reading a chat completion, in the shapes that servers really send."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from oloproof import CaseError, TransientError
-from oloproof.plugin import ModelReply, ModelRequest, lookup
+from oloproof.http import Reply, Server
+from oloproof.plugin import ModelReply, ModelRequest
 from oloproof_judge_openai_compatible.failures import failure
+from oloproof_judge_openai_compatible.paths import at, list_at
 from oloproof_judge_openai_compatible.truncation import Cut, was_cut
-from oloproof_judge_openai_compatible.wire import Reply, Server
 
+# Gateways pass on each vendor's own finish reasons. Any that is not listed is a normal end.
 _ENDINGS = {
     "length": "length",
     "max_tokens": "length",
     "model_length": "length",
+    "model_context_window_exceeded": "length",
     "content_filter": "content_filter",
+    "content_filtered": "content_filter",
+    "guardrail_intervened": "content_filter",
     "safety": "content_filter",
+    "recitation": "content_filter",
+    "blocklist": "content_filter",
+    "prohibited_content": "content_filter",
+    "spii": "content_filter",
     "refusal": "refusal",
 }
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
+class _Tokens(NamedTuple):
+    input: int
+    output: int
+    cached: int
+
+
 def read_reply(server: Server, reply: Reply, request: ModelRequest) -> ModelReply:
+    """The model's reply in a response. Raises the error that the response stands for, if any."""
     try:
         data = reply.json()
     except ValueError:
         data = reply.text
-    # Gemini wraps an error in a list, and vLLM has put one at the top level.
-    error = _at(data, "error") or _at(data, "0.error") or _at(data, "choices.0.error")
-    if error or reply.status >= 400 or _at(data, "object") == "error":
-        described = data if isinstance(error, str) and _at(data, "message") else error
-        raise failure(server, reply, described or data, request)
+    error = _error_in(data)
+    if error or reply.status >= 400:
+        raise failure(server, reply, error or data, request)
 
-    message = _at(data, "choices.0.message")
-    ending = str(_at(data, "choices.0.finish_reason")).lower()
+    message = at(data, "choices.0.message")
+    ending = _finish_reason(data)
     if ending in _BROKEN_OFF:
         raise TransientError(f"{server.origin} broke off its reply (finish reason {ending})")
     if not isinstance(message, dict) and ending not in _ENDINGS:
@@ -41,43 +55,81 @@ def read_reply(server: Server, reply: Reply, request: ModelRequest) -> ModelRepl
         )
 
     read = _count(data, "prompt_tokens")
-    # Some gateways leave out of prompt_tokens what their cache held.
-    cached = _count(data, "cache_read_input_tokens") + _count(data, "cache_creation_input_tokens")
-    if was_cut(request.messages, read + cached):
+    if was_cut(request.messages, read + _counted_apart(data)):
         raise Cut(read)
 
     # Reasoning comes in fields and parts of its own, and is never taken for the answer.
-    text, refusal = _text(message, "content", "text"), _text(message, "refusal", "refusal")
-    if not text.strip() and _at(message, "tool_calls"):
+    text = _text(message, "content", "text")
+    refusal = _text(message, "refusal", "refusal")
+    if not text.strip() and at(message, "tool_calls"):
         raise CaseError("the model called a tool in place of a reply: take tools out of `settings`")
+    tokens = _tokens(data)
     return ModelReply(
-        server.keys.hide(refusal or text),
-        "refusal" if refusal else _ENDINGS.get(ending, "stop"),
-        read,
-        _count(data, "completion_tokens"),
+        text=server.keys.hide(refusal or text),
+        finish_reason="refusal" if refusal else _ENDINGS.get(ending, "stop"),
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cached_tokens=tokens.cached,
     )
+
+
+def _error_in(data: Any) -> Any:
+    """The part of a body that describes an error, or None."""
+    # Gemini wraps an error in a list, and OpenRouter may put one in a choice.
+    error = at(data, "error") or at(data, "0.error") or at(data, "choices.0.error")
+    if isinstance(error, str) and at(data, "message"):
+        return data  # `error` is only a title.
+    if not error and at(data, "object") == "error":
+        return data  # vLLM's older form
+    return error
+
+
+def _finish_reason(data: Any) -> str:
+    """The finish reason, without the detail in "content_filter: PROHIBITED_CONTENT"."""
+    reason = str(at(data, "choices.0.finish_reason"))
+    return reason.partition(":")[0].strip().lower()
 
 
 def _text(message: Any, field: str, kind: str) -> str:
-    """A message's `field`, or else its content's parts of this `kind`."""
-    if isinstance(whole := _at(message, field), str):
+    """The text in a message's `field`, or else in its content's parts of this `kind`."""
+    whole = at(message, field)
+    if isinstance(whole, str):
         return whole
-    parts = _at(message, "content")
-    found = (
-        _at(part, kind)
-        for part in (parts if isinstance(parts, list) else [])
-        if _at(part, "type") in (kind, f"output_{kind}", None)
+    pieces = []
+    for part in list_at(message, "content"):
+        piece = at(part, kind)
+        if isinstance(piece, str) and at(part, "type") in (kind, f"output_{kind}", None):
+            pieces.append(piece)
+    return "".join(pieces)
+
+
+def _tokens(data: Any) -> _Tokens:
+    """The tokens that a call used. The input includes the cached, and the output the reasoning."""
+    read = _count(data, "prompt_tokens")
+    written = _count(data, "completion_tokens")
+    total = _count(data, "total_tokens")
+
+    # Only the sums show whether a gateway has left its cache out of prompt_tokens.
+    apart = _counted_apart(data)
+    if apart > read or total == read + apart + written:
+        read += apart
+
+    cached = (
+        _count(data, "prompt_tokens_details.cached_tokens")
+        or _count(data, "cache_read_input_tokens")
+        or _count(data, "prompt_cache_hit_tokens")
     )
-    return "".join(text for text in found if isinstance(text, str))
+    # Gemini and xAI count reasoning in the total, and not in completion_tokens.
+    return _Tokens(input=read, output=max(written, total - read), cached=min(cached, read))
+
+
+def _counted_apart(data: Any) -> int:
+    """The prompt's tokens that went to or came from a cache, as gateways to Anthropic give them."""
+    return _count(data, "cache_read_input_tokens") + _count(data, "cache_creation_input_tokens")
 
 
 def _count(data: Any, name: str) -> int:
-    count = _at(data, f"usage.{name}")
-    return int(count) if isinstance(count, int | float) and 0 < count < 2**31 else 0
-
-
-def _at(data: Any, path: str) -> Any:
-    try:
-        return lookup(data, path)
-    except KeyError:
-        return None
+    count = at(data, f"usage.{name}")
+    if isinstance(count, int | float) and 0 < count < 2**31:
+        return int(count)
+    return 0

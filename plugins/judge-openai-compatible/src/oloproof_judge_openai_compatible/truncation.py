@@ -8,16 +8,23 @@ from oloproof import CaseError
 TOO_LONG = "the prompt is too long for the model"
 SMALLEST_CONTEXT = 500  # A lower count comes from a stub that does not really count.
 
+_HAN = "\u3400-\u9fff"
+_KANA = "\u3000-\u30ff"
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer
 # Stretches of text that tokenizers do not join, so that their number is a floor on the tokens.
-_HAN, _KANA, _UNSPACED = "\u3400-\u9fff", "\u3000-\u30ff", "\u0e00-\u109f\u1780-\u17ff"
 _PIECE = re.compile(
-    rf"[{_HAN}]{{1,3}}[{_KANA}]{{0,8}}|[{_KANA}]{{1,8}}|[{_UNSPACED}]{{1,10}}|[0-9]{{1,3}}"
+    rf"[{_HAN}]{{1,3}}[{_KANA}]{{0,8}}"
+    rf"|[{_KANA}]{{1,8}}"
+    rf"|[{_UNSPACED}]{{1,10}}"
+    r"|[0-9]{1,3}"
     r"|[.,:;?!](?=\s)"
     rf"|[^\s!-@\[-`{{-~{_HAN}{_KANA}{_UNSPACED}]+"  # a word: no space, digit or ASCII mark
 )
 
 
 class Cut(CaseError):
+    """The server read only part of the prompt, and answered as if it had read it all."""
+
     def __init__(self, tokens_read: int) -> None:
         super().__init__(
             f"{TOO_LONG}: the server cut it to {tokens_read} tokens without saying so. Give it a "
@@ -26,8 +33,9 @@ class Cut(CaseError):
 
 
 def at_a_context_size(tokens_read: int) -> bool:
-    """Ollama cuts to its context size or to half of it, give or take a few tokens."""
-    return tokens_read >= SMALLEST_CONTEXT and (tokens_read + 4) % 512 <= 8
+    """Whether a count is within 4 of a multiple of 512, as the sizes that Ollama cuts to are."""
+    distance = min(tokens_read % 512, -tokens_read % 512)
+    return tokens_read >= SMALLEST_CONTEXT and distance <= 4
 
 
 def lengthened(body: dict[str, Any]) -> dict[str, Any]:
@@ -41,6 +49,10 @@ def was_cut(messages: list[dict[str, str]], tokens_read: int) -> bool:
     """Whether the prompt surely has more tokens than the server says it read."""
     if tokens_read < SMALLEST_CONTEXT:
         return False
+    pieces = 0
+    for message in messages:
+        _, count = _PIECE.subn("", message["content"])
+        pieces += count
     # Any other count might be honest and only counted differently, so it has to be far too low.
-    most = tokens_read * (1.1 if at_a_context_size(tokens_read) else 2)
-    return sum(_PIECE.subn("", message["content"])[1] for message in messages) > most
+    margin = 1.1 if at_a_context_size(tokens_read) else 2
+    return pieces > tokens_read * margin

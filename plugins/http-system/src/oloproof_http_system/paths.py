@@ -1,0 +1,29 @@
+"""Finding a value in JSON data by its path."""
+
+import re
+from typing import Any
+
+from oloproof.plugin import lookup
+
+
+def at_path(data: Any, path: str) -> Any:
+    """The value at "choices.0.text" or "$.choices[0].text". Raises KeyError if there is none."""
+    try:
+        return lookup(data, path)
+    except KeyError:
+        if "[" not in path and not path.startswith(("$", ".")):
+            raise
+        dotted = re.sub(r"\[(\d+)\]", r".\1", path)
+        return lookup(data, dotted.removeprefix("$").lstrip("."))
+
+
+def first_at(data: Any, *paths: str) -> Any:
+    """The value at the first of these paths that has one, or None."""
+    for path in paths:
+        try:
+            found = at_path(data, path)
+        except KeyError:
+            continue
+        if found is not None:
+            return found
+    return None

@@ -1,0 +1,86 @@
+"""What one attempt at a case carries from one request to the next: cookies and measurements."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+from typing import Generic, TypeVar
+
+import httpx
+
+from oloproof.http import Reply
+from oloproof.plugin import Usage, record_turn, record_usage, system_time
+
+T = TypeVar("T")
+
+
+class Visit:
+    """One attempt's requests to an endpoint. For a conversation, there is one for each turn."""
+
+    def __init__(self) -> None:
+        self._cookies = httpx.Cookies()
+        self.first_tokens = Series[float | None](partial(record_turn, "first_token"))
+        self.usage = Series[Usage | None](record_usage)
+
+    def keep_cookies(self, url: httpx.URL, reply: Reply) -> None:
+        """Take the cookies that a reply sets."""
+        request = httpx.Request("GET", url)
+        response = httpx.Response(reply.status, request=request)
+        response.headers = httpx.Headers(reply.headers, encoding="latin-1")  # Bytes stay bytes.
+        self._cookies.extract_cookies(response)
+
+    def with_cookies(self, url: httpx.URL, headers: dict[str, str]) -> httpx.Headers:
+        """`headers`, with the cookies for this URL after any that they already hold."""
+        request = httpx.Request("GET", url)
+        request.headers.encoding = "latin-1"
+        self._cookies.set_cookie_header(request)
+        merged = httpx.Headers(headers, encoding="latin-1")
+        kept = request.headers.get("Cookie")
+        if kept:
+            given = merged.get("Cookie")
+            merged["Cookie"] = f"{given}; {kept}" if given else kept
+        return merged
+
+
+class Series(Generic[T]):
+    """A measurement that only some endpoints offer, with a value for each request.
+
+    Nothing is recorded for an endpoint that never offers it. Once one reply does, every request
+    is recorded, earlier ones too, so that no turn can drop out of a sum or a percentile.
+    """
+
+    def __init__(self, record: Callable[[T], None]) -> None:
+        self._record = record
+        self._is_offered = False
+        self._held_back: list[T] = []
+
+    def add(self, value: T, offered: bool) -> None:
+        """Take one request's value, and whether its reply offered the measurement."""
+        self._held_back.append(value)
+        self._is_offered = self._is_offered or offered
+        if self._is_offered:
+            for held in self._held_back:
+                self._record(held)
+            self._held_back.clear()
+
+
+class Arrivals:
+    """When each piece of a reply's body arrived, by the case's clock."""
+
+    def __init__(self) -> None:
+        self._bytes_so_far = array("q")
+        self._times = array("d")
+
+    def note(self, chunk: bytes) -> None:
+        """Mark the arrival of the next piece."""
+        earlier = self._bytes_so_far[-1] if self._bytes_so_far else 0
+        self._bytes_so_far.append(earlier + len(chunk))
+        self._times.append(system_time())
+
+    def time_of(self, text: str) -> float | None:
+        """When the body had arrived up to the end of `text`. None if it came compressed."""
+        if not self._times:
+            return None
+        size = len(text.encode(errors="replace"))
+        piece = bisect_left(self._bytes_so_far, size)
+        return self._times[min(piece, len(self._times) - 1)]
