@@ -21,6 +21,7 @@ CATALOGUE = {
     ),
     "dask": "dask",
     "fake-provider": "fake",
+    "hosted": "hosted",
     "http-system": "http",
     "judge-openai-compatible": "openai_compatible",
     "reports": "html markdown junit notebook",
@@ -29,7 +30,6 @@ CATALOGUE = {
 }
 NEEDS = {
     "agents": ["conversation"],
-    "http-system": ["judge-openai-compatible"],
     "simulator": ["conversation"],
     "traces": ["conversation"],
 }

@@ -1,6 +1,7 @@
 """A plugin loads whole or not at all, and whatever is wrong with it harms nothing else."""
 
 import importlib
+import re
 import sys
 from importlib import metadata
 
@@ -213,5 +214,5 @@ def test_the_catalogue_names_what_our_plugins_register(repo):
 @pytest.mark.parametrize("plugin", CATALOGUE)
 def test_the_catalogue_knows_which_other_plugins_each_needs(plugin):
     required = metadata.requires(f"oloproof-{plugin}")
-    ours = {line.partition("==")[0] for line in required if line.startswith("oloproof-")}
+    ours = {re.split(r"[\[=]", line)[0] for line in required if line.startswith("oloproof-")}
     assert ours == {f"oloproof-{name}" for name in ["core", *NEEDS.get(plugin, [])]}

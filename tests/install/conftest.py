@@ -91,7 +91,13 @@ def only(new_environment):
 @pytest.fixture
 def use_plugins(serve):
     reply = {"message": {"content": '{"pass": true}'}, "finish_reason": "stop"}
-    server = serve(lambda request: {"answer": "yes", "choices": [reply]})
+    claudes = {
+        "content": [{"type": "text", "text": '{"pass": true}'}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": 9, "output_tokens": 3},
+    }
+    others = {"answer": "yes", "choices": [reply]}
+    server = serve(lambda request: claudes if "/messages" in request.path else others)
 
     def use(environment, *plugins):
         script = shutil.copy(Path(__file__).with_name("use_plugin.py"), ".")

@@ -31,7 +31,10 @@ def test_the_core_alone_runs_and_says_which_plugin_to_install(only, wheels, use_
 
 @pytest.mark.parametrize("plugin", CATALOGUE)
 def test_a_plugin_works_with_only_what_it_declares(only, wheels, use_plugins, plugin):
-    use_plugins(only(*wheels(plugin)), plugin)
+    requirements = [
+        f"{wheel}[anthropic]" if "hosted" in wheel.name else wheel for wheel in wheels(plugin)
+    ]
+    use_plugins(only(*requirements), plugin)
 
 
 def test_the_wheels_hold_the_tutorial(only, wheels):
@@ -45,7 +48,10 @@ def test_the_wheels_hold_the_tutorial(only, wheels):
 
 
 def test_the_lowest_versions_that_we_declare_work(new_environment, wheels, clone, use_plugins):
-    projects = [clone / "pyproject.toml", *clone.glob("plugins/*/pyproject.toml")]
+    # hosted needs a newer pydantic, which would leave the core's own lowest one untried.
+    plugins = [name for name in CATALOGUE if name != "hosted"]
+    projects = [clone / "pyproject.toml"]
+    projects += [clone / "plugins" / name / "pyproject.toml" for name in plugins]
     declared = {
         line
         for path in projects
@@ -55,8 +61,8 @@ def test_the_lowest_versions_that_we_declare_work(new_environment, wheels, clone
     assert all(">=" in line for line in declared)
     oldest = new_environment()
     lowest = ("--resolution", "lowest-direct", "--only-binary", ":all:")
-    oldest.install(*lowest, *wheels(*CATALOGUE), *declared)
-    use_plugins(oldest, "builtin", *CATALOGUE)
+    oldest.install(*lowest, *wheels(*plugins), *declared, "httpx>=0.28", "truststore>=0.10")
+    use_plugins(oldest, "builtin", *plugins)
     oldest("oloproof", "init", "project")
     assert "PASS" in oldest("oloproof", "run", cwd="project")
     assert "conversation_judge" in oldest("oloproof", "plugins", "schema", "config")

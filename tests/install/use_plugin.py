@@ -1,6 +1,7 @@
 """`python use_plugin.py SERVER_URL PLUGIN...` runs a real evaluation through each plugin named."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -56,6 +57,12 @@ def dask(url):
 
 def fake_provider(url):
     return judged_by({"provider": {"fake": lambda request: '{"pass": true}'}, "model": "rule"})
+
+
+def hosted(url):
+    os.environ["MADE_UP_KEY"] = "made-up-key-for-loopback"
+    provider = {"type": "hosted", "base_url": url, "api_key_env": "MADE_UP_KEY"}
+    return judged_by({"provider": provider, "model": "anthropic:some-model"})
 
 
 def http_system(url):

@@ -100,7 +100,8 @@ def chat_completion(text, finish_reason):
 
 
 def test_judge_providers():
-    assert ours("judge_providers") == ["fake", "openai_compatible"]
+    # The plugin hosted runs the check in its own tests, where its SDKs are kept to loopback.
+    assert ours("judge_providers") == ["fake", "hosted", "openai_compatible"]
     assert check_judge_provider({"fake": lambda request: request.model}).text == "some-model"
     failures = [
         (429, {"error": {"type": "insufficient_quota"}}, FatalError),
