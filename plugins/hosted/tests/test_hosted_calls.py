@@ -230,3 +230,21 @@ def test_a_failure_of_one_reply_loses_only_its_case(cloud, reply, words, replies
     run = judge(MODELS[cloud], server.url)
     assert words in cause(run)
     assert (run.stop_reason, len(server.requests)) == (None, 1)
+
+
+@each_cloud
+def test_a_simulated_user_is_asked_in_turns_that_start_with_the_user(cloud, replies, serve):
+    server = serve(lambda _: replies[cloud]("Is it open?"))
+    user = {"provider": "hosted", "model": MODELS[cloud], "base_url": server.url}
+    user |= {"api_key_env": "MADE_UP_KEY", "max_turns": 2}
+    run = evaluate(
+        system={"simulated": {"chat": lambda messages: "Yes.", **user}},
+        dataset=[{"input": {"goal": "Learn the opening hours"}}],
+        evaluators=[{"type": "conversation_completed"}],
+    )
+    turns = run.cases()[0].artifacts["conversation/v1"]["turns"]
+    assert [turn["asked"] for turn in turns] == ["Is it open?"] * 2
+    for request in server.requests:  # Bedrock refuses any other order.
+        sent = request.json.get("messages") or request.json["contents"]
+        assert [turn["role"] == "user" for turn in sent] == [n % 2 == 0 for n in range(len(sent))]
+        assert sent[-1]["role"] == "user"
