@@ -24,6 +24,7 @@ CATALOGUE = {
     "hosted": "hosted",
     "http-system": "http",
     "judge-openai-compatible": "openai_compatible",
+    "prices": "genai_prices",
     "reports": "html markdown junit notebook",
     "simulator": "simulated",
     "traces": "mlflow otlp write-back",
