@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oloproof import CONVERSATION, ConfigError, load_dataset
+from oloproof import CONVERSATION, ConfigError, evaluate, load_dataset
+from oloproof.evaluators import ConversationCompleted
 
 
 def span(inputs, outputs, time=1, kind="CHAIN", parent=None):
@@ -140,4 +141,59 @@ def test_an_incomplete_export_says_so():
 def test_a_malformed_trace_is_refused_or_skipped(bad, message):
     with pytest.raises(ConfigError, match=f"row 2: .*{message}"):
         talk(trace(), bad)
-    assert talk(trace(), bad, skip_malformed=True) == [("q", "r")]
+    dataset = load_dataset([trace(), bad, trace(session="other")], "mlflow", skip_malformed=True)
+    run = evaluate(dataset=dataset, evaluators=[ConversationCompleted()])
+    completed = run.metrics["conversation_completed"]
+    assert completed.n_missing == 1
+    # A cell that was cut short does not say whose it was.
+    assert run.case("s").judgments["conversation_completed"].value is ("Trace" in bad or None)
+
+
+def expectation(value, **more):
+    return [{"assessment_name": "plan", "expectation": {"value": value}, **more}]
+
+
+@pytest.mark.parametrize(
+    ("assessments", "expected"),
+    [
+        ([expectation("a"), [], []], {"by_turn": [{"plan": "a"}, None, None]}),
+        (
+            [expectation("a"), [], expectation("c")],
+            {"plan": "c", "by_turn": [{"plan": "a"}, None, {"plan": "c"}]},
+        ),
+        ([[], [], expectation("c")], {"plan": "c"}),
+        ([expectation("a", metadata={"mlflow.trace.session": "s"}), [], []], {"plan": "a"}),
+    ],
+)
+def test_an_expectation_stays_with_its_turn(assessments, expected):
+    traces = [trace(time=n, assessments=each) for n, each in enumerate(assessments, 1)]
+    (case,) = load_dataset(traces, "mlflow")
+    assert case.expected == expected
+
+
+def test_an_expectation_s_turn_counts_those_known_only_from_a_history():
+    second = trace(chat("q1", "r1", "q2"), "r2", 2, assessments=expectation("b"))
+    (case,) = load_dataset([second, trace("q3", "r3", 3)], "mlflow")
+    assert case.expected == {"by_turn": [None, {"plan": "b"}, None]}
+
+
+def test_a_sample_is_of_whole_sessions_whatever_the_export_s_order():
+    traces = [trace(f"q{n}", "r", n + 1, f"s{n % 30}") for n in range(90)]
+
+    def drawn(traces, seed):
+        return {c.id: c.input["turns"] for c in load_dataset(traces, "mlflow", sample=5, seed=seed)}
+
+    sample = drawn(traces, 1)
+    assert [len(turns) for turns in sample.values()] == [3] * 5
+    assert sample == drawn(traces[::-1], 1) != drawn(traces, 2)
+
+
+def test_a_retriever_s_documents_and_a_model_s_tokens_are_read():
+    found = span("q", [{"id": "p1", "page_content": "Nine."}], kind="RETRIEVER", parent="root")
+    model = span(chat("q"), "r", kind="CHAT_MODEL", parent="root")
+    model["attributes"]["mlflow.chat.tokenUsage"] = '{"input_tokens": 9, "output_tokens": 2}'
+    model["attributes"]["mlflow.llm.cost"] = '{"total_cost": 0.25}'
+    dataset = load_dataset([trace(children=[found, model])], "mlflow")
+    case = evaluate(dataset=dataset, evaluators=[ConversationCompleted()]).case("s")
+    assert case.artifacts[CONVERSATION]["turns"][0]["passages"] == [{"id": "p1", "text": "Nine."}]
+    assert (case.measurements["input_tokens"], case.measurements["cost"]) == (9, 0.25)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oloproof import CONVERSATION, ConfigError, load_dataset
+from oloproof import CONVERSATION, ConfigError, evaluate, load_dataset
+from oloproof.evaluators import ConversationCompleted
 
 
 def wrapped(value):
@@ -141,11 +142,23 @@ def test_an_export_without_content_says_why_it_is_empty():
         read(span(1, 1, 2, {"gen_ai.operation.name": "chat"}))
 
 
-def test_messages_cut_by_a_length_limit_are_refused_or_skipped():
+def test_messages_cut_by_a_length_limit_are_refused():
     cut = span(2, 3, 4, chat("q", "r", encode=lambda messages: json.dumps(messages)[:30]))
     with pytest.raises(ConfigError, match=r"row 2: gen_ai\.input\.messages: .*whole"):
         read(span(1, 1, 2, chat("q", "r")), cut)
-    assert talks(span(1, 1, 2, chat("q", "r")), cut, skip_malformed=True) == {"s": [("q", "r")]}
+
+
+def test_a_skipped_span_makes_its_own_conversation_missing():
+    requests = [
+        span(1, 1, 2, chat("q", "r")),
+        span(2, 4, 5, {"openinference.span.kind": "hologram"}, 3),
+        span(2, 3, 9, chat("q", "r", "q2", "r2")),
+        span(3, 1, 2, chat("q", "r", session="other")),
+    ]
+    dataset = load_dataset(requests, "otlp", skip_malformed=True)
+    run = evaluate(dataset=dataset, evaluators=[ConversationCompleted()])
+    values = {case.id: case.judgments["conversation_completed"].value for case in run.iter_cases()}
+    assert values == {"s": None, "other": True}
 
 
 def test_resent_history_is_not_held_in_memory():

@@ -34,8 +34,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(obj, FunctionType) and obj.__module__ != "__main__":
             module = sys.modules.get(obj.__module__)
             system = getattr(module, obj.__qualname__, None)
+            path = f"{obj.__module__}:{obj.__qualname__}.function"
             if getattr(system, "function", None) is obj:
-                return resolve_name, (f"{obj.__module__}:{obj.__qualname__}.function",)
+                return resolve_name, (path,)
         return super().reducer_override(obj)
 
 

@@ -16,7 +16,8 @@ from oloproof_traces.feedback import write_back
 @store_option
 def command(run_id: str, tracking_uri: str | None, as_json: bool, store: str | None) -> None:
     """Send a run's judgments to MLflow, as feedback on each session's first trace."""
-    written = write_back(load_run(run_id, store=store), tracking_uri)
+    run = load_run(run_id, store=store)
+    written = write_back(run, tracking_uri)
     if as_json:
         click.echo(json.dumps(written._asdict()))
         return

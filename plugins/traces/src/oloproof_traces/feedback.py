@@ -23,41 +23,46 @@ class Written(NamedTuple):
 
 
 def write_back(run: Run | str = "latest", tracking_uri: str | None = None) -> Written:
-    """Put each judgment on its session's first trace. Doing it again updates, and adds nothing.
+    """Send a run's judgments to MLflow, as feedback on each session's first trace.
 
-    `tracking_uri` defaults to MLflow's own setting.
+    Doing it again updates that feedback, and adds none.
+
+    Args:
+        run: A run that judged MLflow's traces, or its id.
+        tracking_uri: Where MLflow keeps the traces. By default, MLflow's own setting.
+
+    Example:
+        written = write_back("latest", tracking_uri="http://localhost:5000")
+        print(written.added, written.updated, written.not_found)
     """
-    run = load_run(run) if isinstance(run, str) else run
+    if isinstance(run, str):
+        run = load_run(run)
     _check(run)
-    added = updated = 0
+    added = 0
+    updated = 0
     not_found = []
     with _connected(tracking_uri) as mlflow:
         client = mlflow.MlflowClient()
         for case in run.iter_cases():
+            if not case.metadata.get(TRACE_IDS):  # a conversation that was skipped as malformed
+                continue
             trace_id = case.metadata[TRACE_IDS][0]
-            try:
-                there = client.get_trace(trace_id, display=False).info.assessments
-            except mlflow.MlflowException as error:
-                if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
-                    raise
+            ours = _our_feedback(mlflow, client, trace_id)
+            if ours is None:
                 not_found.append(case.id)
                 continue
-            ours = {
-                (each.name, each.source.source_id): each.assessment_id
-                for each in there
-                if _RUN in (each.metadata or {})
-            }
             for criterion, judgment in case.judgments.items():
                 if not judgment.applicable:
                     continue
                 feedback = _feedback(mlflow.entities, run, case, criterion, judgment)
-                if earlier := ours.get((criterion, feedback.source.source_id)):
-                    mlflow.update_assessment(trace_id, earlier, feedback)
-                    updated += 1
-                else:
+                earlier = ours.get((criterion, feedback.source.source_id))
+                if earlier is None:
                     mlflow.log_assessment(trace_id, feedback)
                     added += 1
-    if not_found and not added + updated:
+                else:
+                    mlflow.update_assessment(trace_id, earlier, feedback)
+                    updated += 1
+    if not_found and added + updated == 0:
         raise ConfigError(
             f"MLflow has none of the traces of {run.id}. "
             "Give the tracking URI that they came from, or set MLFLOW_TRACKING_URI."
@@ -65,8 +70,23 @@ def write_back(run: Run | str = "latest", tracking_uri: str | None = None) -> Wr
     return Written(added, updated, tuple(not_found))
 
 
+def _our_feedback(mlflow: Any, client: Any, trace_id: str) -> dict[tuple[str, str], str] | None:
+    """The ids of what we wrote on a trace before, by criterion and source. None if it is absent."""
+    try:
+        trace = client.get_trace(trace_id, display=False)
+    except mlflow.MlflowException as error:
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
+            return None
+        raise
+    ours = {}
+    for assessment in trace.info.assessments:
+        if _RUN in (assessment.metadata or {}):
+            ours[assessment.name, assessment.source.source_id] = assessment.assessment_id
+    return ours
+
+
 def _check(run: Run) -> None:
-    if not all(case.metadata.get(TRACE_IDS) for case in run.iter_cases()):
+    if not any(case.metadata.get(TRACE_IDS) for case in run.iter_cases()):
         raise ConfigError(f'{run.id} did not judge traces. Read them with the format "mlflow".')
     if run.system.name != "recording":
         raise ConfigError(
@@ -77,6 +97,7 @@ def _check(run: Run) -> None:
 
 @contextmanager
 def _connected(tracking_uri: str | None) -> Iterator[Any]:
+    """The module `mlflow`, set to a tracking URI for the while. Its errors become ours."""
     try:
         mlflow = import_module("mlflow")
     except ImportError:

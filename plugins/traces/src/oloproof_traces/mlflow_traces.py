@@ -1,134 +1,147 @@
 """The format `mlflow`. Reading never imports MLflow."""
 
-import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import Record, Source
-from oloproof_conversation.logs import answer_in, asked_in, from_json
-from oloproof_traces.payloads import Payloads
-from oloproof_traces.sessions import WRONG_SHAPE, Trace, TraceReader
-from oloproof_traces.spans import Pool, Span, tool_messages, unread
+from oloproof_traces.conventions import mlflow
+from oloproof_traces.conventions.attributes import Event, Recorded, decoded
+from oloproof_traces.reading import Describer
+from oloproof_traces.sessions import TraceReader
+from oloproof_traces.spans import WRONG_SHAPE, Span, Trace
 
 SESSION = "mlflow.trace.session"
 _NOT_A_TRACE = (
     'not an MLflow 3 trace, with "info" and "data". Export them with `trace.to_json()`, '
     "`mlflow traces search --output json` or `search_traces().to_csv()`."
 )
+_NOT_JSON = (
+    "the trace is not valid JSON. A spreadsheet cuts long cells short, "
+    "so use the export as MLflow wrote it."
+)
 
 
 class MlflowTraces(TraceReader):
-    """MLflow's exports (JSONL, JSON, CSV), or what `search_traces` and `search_sessions` return."""
+    """Reads MLflow's exports (JSONL, JSON, CSV), or what its searches return.
 
-    def traces(self, source: Source, payloads: Payloads) -> Iterator[Trace]:
-        pool, met = Pool(), set()
+    Its options are those of every log: `sessions`, `status`, `since`, `until`, `limit`, `sample`.
+
+    Example:
+        dataset = load_dataset(mlflow.search_traces(return_type="list"), format="mlflow")
+    """
+
+    def traces(self, source: Source, describer: Describer) -> Iterator[Trace]:
+        """Each trace that has finished."""
         for where, data in _unwrapped(source):
             try:
-                if isinstance(data, str):
-                    raise ConfigError(
-                        "the trace is not valid JSON. A spreadsheet cuts long cells short, "
-                        "so use the export as MLflow wrote it."
-                    )
                 if data["info"].get("state") == "IN_PROGRESS":
                     source.counts["traces still in progress, left out"] += 1
                     continue
-                trace = _trace(where, data, payloads, pool)
-            except ConfigError as error:
-                source.reject(where, str(error))
+                trace = _heading(where, data["info"], describer)
             except WRONG_SHAPE:
-                source.reject(where, _NOT_A_TRACE)
-            else:
-                if trace.id in met:
-                    source.counts["traces given twice, read once"] += 1
-                else:
-                    met.add(trace.id)
-                    yield trace
+                source.reject(where, _NOT_JSON if isinstance(data, str) else _NOT_A_TRACE)
+                continue
+            try:
+                trace = _completed(trace, data, describer)
+            except ConfigError as error:
+                trace = trace._replace(problem=str(error))
+            except WRONG_SHAPE:
+                trace = trace._replace(problem=_NOT_A_TRACE)
+            yield trace
 
 
 def _unwrapped(source: Source) -> Iterator[Record]:
-    more = False
+    """Each trace as plain data, whether a record is a trace, a session or a page of a search."""
+    has_more_pages = False
     for where, data in source.records():
         items = getattr(data, "traces", data)  # a Session
         if isinstance(data, Mapping) and "traces" in data:
-            items, more = data["traces"], bool(data.get("next_page_token"))
+            items = data["traces"]
+            has_more_pages = bool(data.get("next_page_token"))
         if isinstance(items, list):
-            yield from (
-                Record(f"{where}, trace {n}", _plain(item)) for n, item in enumerate(items, 1)
-            )
+            for number, item in enumerate(items, 1):
+                yield Record(f"{where}, trace {number}", _plain(item))
         else:
             yield Record(where, _plain(data))
-    source.counts["exports that stop before their last page, so sessions may be cut"] += more
+    if has_more_pages:
+        source.counts["exports that stop before their last page, so sessions may be cut"] += 1
 
 
 def _plain(item: Any) -> Any:
     if isinstance(item, Mapping):  # A DataFrame's row has the whole trace in one column.
-        item = next((cell for key, cell in item.items() if str(key).lower() == "trace"), item)
-    item = item.to_json() if hasattr(item, "to_json") else item
-    return _decoded(item)
+        cells = [cell for column, cell in item.items() if str(column).lower() == "trace"]
+        item = cells[0] if cells else item
+    if hasattr(item, "to_json"):
+        item = item.to_json()
+    return decoded(item)
 
 
-def _decoded(value: Any) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value, strict=False, parse_constant=str)
-    return value
-
-
-def _trace(where: str, data: Any, payloads: Payloads, pool: Pool) -> Trace:
-    info = data["info"]
-    name = str(info["trace_id"])
-    if not (data.get("data") or {}).get("spans"):
-        raise ConfigError(
-            f"trace {name} has no spans, and MLflow's previews may be cut short. "
-            "Export the traces with their spans."
-        )
-    spans = [_span(span, payloads, pool) for span in data["data"]["spans"]]
-    if info.get("state") == "ERROR":
-        failed = "the trace's state is ERROR"
-        spans = [replace(s, error=s.error or failed) if s.is_root else s for s in spans]
+def _heading(where: str, info: Any, describer: Describer) -> Trace:
+    """A trace with its id, its session and its metadata."""
     labels = (info.get("tags") or {}) | (info.get("trace_metadata") or {})
     metadata = {key: value for key, value in labels.items() if not key.startswith("mlflow.")}
-    if user := labels.get("mlflow.trace.user"):
+    user = labels.get("mlflow.trace.user")
+    if user:
         metadata["user"] = user
-    expected = {
-        each["assessment_name"]: _expectation(each["expectation"])
-        for each in info.get("assessments") or ()
-        if each.get("expectation") and each.get("valid", True)
-    }
-    return Trace(where, name, payloads.session(labels, SESSION), spans, metadata, expected)
+    session = describer.payloads.session(labels, [SESSION])
+    return Trace(where, str(info["trace_id"]), session, metadata=metadata)
+
+
+def _completed(trace: Trace, data: Any, describer: Describer) -> Trace:
+    """The trace with its spans and its expectations."""
+    listed = (data.get("data") or {}).get("spans")
+    if not listed:
+        raise ConfigError(
+            f"trace {trace.id} has no spans, and MLflow's previews may be cut short. "
+            "Export the traces with their spans."
+        )
+    spans = [_span(each, number, describer) for number, each in enumerate(listed)]
+    if data["info"].get("state") == "ERROR":
+        for span in spans:
+            if span.is_root:
+                span.error = span.error or "the trace's state is ERROR"
+
+    expected = {}
+    session_expected = {}
+    for assessment in data["info"].get("assessments") or ():
+        if not assessment.get("expectation") or not assessment.get("valid", True):
+            continue
+        value = _expectation(assessment["expectation"])
+        if SESSION in (assessment.get("metadata") or {}):
+            session_expected[assessment["assessment_name"]] = value
+        else:
+            expected[assessment["assessment_name"]] = value
+    return trace._replace(spans=spans, expected=expected, session_expected=session_expected)
 
 
 def _expectation(expectation: Any) -> Any:
-    if serialized := expectation.get("serialized_value"):
-        return _decoded(serialized["value"])
+    serialized = expectation.get("serialized_value")
+    if serialized:
+        return decoded(serialized["value"])
     return expectation.get("value")
 
 
-def _span(data: Any, payloads: Payloads, pool: Pool) -> Span:
-    kind, inputs, outputs = (
-        _decoded(data["attributes"].get(f"mlflow.span{key}"))
-        for key in ("Type", "Inputs", "Outputs")
-    )
+def _span(data: Any, number: int, describer: Describer) -> Span:
     status = data.get("status") or {}
-    failed = str(status.get("code")).endswith("ERROR")
+    error = None
+    if str(status.get("code")).endswith("ERROR"):
+        error = str(status.get("message") or "the span failed")
     start = int(data["start_time_unix_nano"])
+    parent = str(data.get("parent_span_id") or "")
     span = Span(
-        is_root=not data.get("parent_span_id"),
+        id=str(data.get("span_id") or number),
+        parent=parent or None,
+        is_root=not parent,
         start=start,
         end=int(data.get("end_time_unix_nano") or start),
-        error=str(status.get("message") or "the span failed") if failed else None,
-        is_model=kind in ("CHAT_MODEL", "LLM"),
+        has_ended=bool(data.get("end_time_unix_nano")),
+        error=error,
     )
-    if kind == "TOOL":
-        result = from_json(outputs)
-        return replace(span, tool=tool_messages(data["name"], inputs, result, span.error))
-    if span.is_root and kind not in ("RETRIEVER", "EMBEDDING"):
-        asked = payloads.asked(inputs)
-        talk = pool.talk(asked, payloads.answer(outputs))
-        return replace(span, talk=talk, unread=unread(inputs) if inputs and not asked else None)
-    if span.is_model or kind == "AGENT":
-        return replace(span, talk=pool.talk(asked_in(inputs), answer_in(outputs)))
+    events = []
+    for event in data.get("events") or ():
+        time = int(event.get("time_unix_nano") or 0)
+        events.append(Event(str(event.get("name")), time, event.get("attributes") or {}))
+    reading = mlflow.read(Recorded(data["attributes"], events, start))
+    describer.describe(span, data.get("name"), reading)
     return span

@@ -6,110 +6,154 @@ from typing import Any, NamedTuple
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
-from oloproof_traces.conventions import SESSION_KEYS, described
-from oloproof_traces.payloads import Payloads
-from oloproof_traces.sessions import WRONG_SHAPE, Trace, TraceReader
-from oloproof_traces.spans import Pool, Span
+from oloproof_conversation.logs import Spool
+from oloproof_traces import conventions
+from oloproof_traces.conventions.attributes import Event, Recorded, first_of
+from oloproof_traces.reading import Describer
+from oloproof_traces.sessions import TraceReader
+from oloproof_traces.spans import WRONG_SHAPE, Span, Trace
 
 _NOT_OTLP = (
     'not OTLP JSON, with spans under "resourceSpans". '
     "Export them with OpenTelemetry's file exporter."
 )
+_BAD_SPAN = "a span is not laid out as OTLP and its convention say. Export it again, unedited."
 
 
 class _Node(NamedTuple):
+    """A span that waits for the rest of its trace."""
+
     where: str
-    trace_id: str
-    id: str
-    parent: str | None
-    session: str | None
-    user: Any
-    dropped: bool
     span: Span
+    session: str | None = None
+    user: Any = None
+    has_lost_attributes: bool = False
+    problem: str | None = None
 
 
 class OtlpTraces(TraceReader):
-    """Spans in the GenAI or the OpenInference conventions, as a file exporter writes them."""
+    """Reads OpenTelemetry's spans as a file exporter writes them, or a list of export requests.
 
-    def traces(self, source: Source, payloads: Payloads) -> Iterator[Trace]:
-        pool = Pool()
-        traces: dict[str, dict[str, _Node]] = defaultdict(dict)
-        for where, data in source.records():
-            try:
-                nodes = list(_nodes(where, data, payloads, pool))
-            except ConfigError as error:
-                source.reject(where, str(error))
-            except WRONG_SHAPE:
-                source.reject(where, _NOT_OTLP)
-            else:
-                for node in nodes:
-                    source.counts["spans given twice, read once"] += (
-                        node.id in traces[node.trace_id]
-                    )
-                    traces[node.trace_id].setdefault(node.id, node)
-        for name in list(traces):
-            for session, nodes in _by_session(traces.pop(name)).items():
-                metadata = next(({"user": n.user} for n in nodes if n.user is not None), {})
-                cut = sum(node.dropped for node in nodes)
-                source.counts["spans that lost attributes to OpenTelemetry's limit"] += cut
-                spans = [node.span for node in nodes]
-                yield Trace(nodes[0].where, name, session, spans, metadata, {})
+    Its options are those of every log: `sessions`, `status`, `since`, `until`, `limit`, `sample`.
+
+    Example:
+        dataset = load_dataset("spans.jsonl", format="otlp", sample=200)
+    """
+
+    def traces(self, source: Source, describer: Describer) -> Iterator[Trace]:
+        """Each trace, whose spans may lie anywhere in the export."""
+        with Spool[_Node]() as traces:
+            for where, request in source.records():
+                try:
+                    for data, common in _spans(request):
+                        traces.add(data["traceId"].lower(), _node(where, data, common, describer))
+                except WRONG_SHAPE:
+                    source.reject(where, _NOT_OTLP)
+            for trace_id, nodes in traces.groups():
+                sessions = _by_session(_each_once(nodes, source))
+                for session, members in sessions.items():
+                    lost = sum(node.has_lost_attributes for node in members)
+                    source.counts["spans that lost attributes to OpenTelemetry's limit"] += lost
+                    yield _trace(trace_id, session, members, is_part=len(sessions) > 1)
 
 
-def _by_session(nodes: dict[str, _Node]) -> dict[str | None, list[_Node]]:
-    """A batch job's trace may hold several sessions. The outermost span that names one decides."""
-    ordered = sorted(nodes.values(), key=lambda node: (node.span.start, -node.span.end))
-    sessions: dict[str | None, str | None] = {}
-    for node in ordered:
-        sessions[node.id] = sessions.get(node.parent) or node.session
-    first = next(filter(None, sessions.values()), None)
-    groups = defaultdict(list)
-    for node in ordered:
-        groups[sessions[node.id] or first].append(node)
-    return groups
-
-
-def _nodes(where: str, request: Any, payloads: Payloads, pool: Pool) -> Iterator[_Node]:
+def _spans(request: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each span of an export request, with the attributes of its resource."""
     if "resourceSpans" not in request and request.keys() & {"resourceLogs", "resourceMetrics"}:
         return  # One file may hold all three signals.
     for resource in request["resourceSpans"]:
         common = _attributes(resource.get("resource") or {})
         for scope in resource.get("scopeSpans") or ():
             for data in scope.get("spans") or ():
-                attributes = common | _attributes(data)
-                parent = str(data.get("parentSpanId") or "").lower()
-                span = Span(
-                    is_root=not parent.strip("0"),
-                    start=int(data["startTimeUnixNano"]),
-                    end=int(data.get("endTimeUnixNano") or data["startTimeUnixNano"]),
-                    error=_error(data, attributes),
-                )
-                yield _Node(
-                    where,
-                    data["traceId"].lower(),
-                    data["spanId"].lower(),
-                    parent,
-                    payloads.session(attributes, *SESSION_KEYS),
-                    attributes.get("user.id"),
-                    bool(data.get("droppedAttributesCount")),
-                    described(span, data.get("name"), attributes, payloads, pool),
-                )
+                yield data, common
 
 
-def _error(span: Any, attributes: dict[str, Any]) -> str | None:
-    status = span.get("status") or {}
+def _node(where: str, data: Any, common: dict[str, Any], describer: Describer) -> _Node:
+    """A span that cannot be read is kept too, so that its conversation can be told."""
+    parent = str(data.get("parentSpanId") or "").lower()
+    span = Span(
+        id=data["spanId"].lower(),
+        parent=parent,
+        is_root=not parent.strip("0"),
+        start=0,
+        end=0,
+        has_ended=bool(data.get("endTimeUnixNano")),
+        error=None,
+    )
+    session = None
+    try:
+        attributes = common | _attributes(data)
+        session = describer.payloads.session(attributes, conventions.SESSION_KEYS)
+        span.start = int(data["startTimeUnixNano"])
+        span.end = int(data.get("endTimeUnixNano") or span.start)
+        recorded = Recorded(attributes, _events(data), span.start)
+        span.error = _error(data, recorded)
+        describer.describe(span, data.get("name"), conventions.read(recorded))
+    except ConfigError as error:
+        return _Node(where, span, session, problem=str(error))
+    except WRONG_SHAPE:
+        return _Node(where, span, session, problem=_BAD_SPAN)
+    user = first_of(attributes, *conventions.USER_KEYS)
+    return _Node(where, span, session, user, bool(data.get("droppedAttributesCount")))
+
+
+def _each_once(nodes: list[_Node], source: Source) -> list[_Node]:
+    """An exporter that retries sends some spans twice. A malformed copy counts over a good one."""
+    by_id: dict[str, _Node] = {}
+    for node in nodes:
+        if node.span.id in by_id:
+            source.counts["spans given twice, read once"] += 1
+        if node.span.id not in by_id or node.problem is not None:
+            by_id[node.span.id] = node
+    return list(by_id.values())
+
+
+def _by_session(nodes: list[_Node]) -> dict[str | None, list[_Node]]:
+    """A batch job's trace may hold several sessions. The outermost span that names one decides."""
+    ordered = sorted(nodes, key=lambda node: (node.span.start, -node.span.end))
+    session_of: dict[str | None, str | None] = {}
+    for node in ordered:
+        session_of[node.span.id] = session_of.get(node.span.parent) or node.session
+    first = next(filter(None, session_of.values()), None)
+    sessions = defaultdict(list)
+    for node in ordered:
+        sessions[session_of[node.span.id] or first].append(node)
+    return sessions
+
+
+def _trace(trace_id: str, session: str | None, nodes: list[_Node], is_part: bool) -> Trace:
+    for node in nodes:
+        if node.problem is not None:
+            return Trace(node.where, trace_id, session, problem=node.problem)
+    users = [node.user for node in nodes if node.user is not None]
+    metadata = {"user": users[0]} if users else {}
+    spans = [node.span for node in nodes]
+    return Trace(nodes[0].where, trace_id, session, spans, metadata, is_part=is_part)
+
+
+def _error(data: Any, recorded: Recorded) -> str | None:
+    status = data.get("status") or {}
     if status.get("code") not in (2, "2", "STATUS_CODE_ERROR"):
         return None
-    raised = (_attributes(event).get("exception.message") for event in span.get("events") or ())
-    causes = [status.get("message"), *raised, attributes.get("error.type"), "the span failed"]
-    return str(next(filter(None, causes)))
+    raised = [event.attributes.get("exception.message") for event in recorded.events]
+    causes = [status.get("message"), *raised, recorded.attributes.get("error.type")]
+    return str(next(filter(None, causes), "the span failed"))
+
+
+def _events(data: Any) -> list[Event]:
+    events = []
+    for event in data.get("events") or ():
+        time = int(event.get("timeUnixNano") or 0)
+        events.append(Event(str(event.get("name")), time, _attributes(event)))
+    return events
 
 
 def _attributes(owner: Any, key: str = "attributes") -> dict[str, Any]:
-    return {str(pair["key"]): _value(pair.get("value") or {}) for pair in owner.get(key) or ()}
+    return {str(pair["key"]): _value(pair.get("value")) for pair in owner.get(key) or ()}
 
 
 def _value(wrapped: Any) -> Any:
+    """The plain value of one such as {"intValue": "7"}."""
     if not wrapped:
         return None
     kind, value = next(iter(wrapped.items()))
@@ -117,4 +161,6 @@ def _value(wrapped: Any) -> Any:
         return [_value(item) for item in value.get("values") or ()]
     if kind == "kvlistValue":
         return _attributes(value, "values")
-    return int(str(value)) if kind == "intValue" else value
+    if kind == "intValue":
+        return int(str(value))
+    return value

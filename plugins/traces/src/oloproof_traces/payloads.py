@@ -1,7 +1,6 @@
 """Finding the session, the question and the answer of a trace where `fields` says they are."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from oloproof import ConfigError
@@ -13,28 +12,50 @@ class Payloads:
     """Applies the user's `fields`. An export may mix applications, so a trace may lack the key."""
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._fields = {key: path for key, path in fields.items() if path is not None}
+        self._used: set[str] = set()
         for key, path in fields.items():
             if key not in ("id", "asked", "answer"):
                 raise ConfigError(f'fields: unknown key "{key}". Choose from: id, asked, answer.')
-            if not isinstance(path, str):
+            if not isinstance(path, str | None):
                 raise ConfigError(f'fields: "{key}" takes one key, or a dotted path.')
-        self._fields = fields
-        self.used: set[str] = set()
+        self._has_sessions = fields.get("id", "") is not None
+        self.names_answer = "answer" in self._fields
 
-    def session(self, attributes: dict[str, Any], *usual: str) -> str | None:
-        named = self._named("id", attributes)
-        values = [named] if "id" in self._fields else map(attributes.get, usual)
-        return next(filter(None, (str(v).strip() for v in values if v is not None)), None)
+    def session(self, attributes: dict[str, Any], usual_keys: Iterable[str]) -> str | None:
+        """The session that a span's attributes or a trace's tags name."""
+        if not self._has_sessions:
+            return None
+        if "id" in self._fields:
+            values = [self._named("id", attributes)]
+        else:
+            values = [attributes.get(key) for key in usual_keys]
+        for value in values:
+            if value is not None and str(value).strip():
+                return str(value).strip()
+        return None
 
     def asked(self, inputs: Any) -> list[Message]:
-        return asked_in(inputs if (named := self._named("asked", inputs)) is None else named)
+        """The messages in a root span's input."""
+        named = self._named("asked", inputs)
+        return asked_in(inputs if named is None else named)
 
     def answer(self, outputs: Any) -> list[Message]:
-        return answer_in(outputs if (named := self._named("answer", outputs)) is None else named)
+        """The messages in a root span's output."""
+        named = self._named("answer", outputs)
+        return answer_in(outputs if named is None else named)
+
+    def unused(self) -> list[str]:
+        """The paths in `fields` that no trace has had so far."""
+        return [path for key, path in sorted(self._fields.items()) if key not in self._used]
 
     def _named(self, field: str, value: Any) -> Any:
-        with suppress(KeyError):
-            if (found := lookup(value, self._fields[field])) is not None:
-                self.used.add(field)
-                return found
-        return None
+        if field not in self._fields:
+            return None
+        try:
+            found = lookup(value, self._fields[field])
+        except KeyError:
+            return None
+        if found is not None:
+            self._used.add(field)
+        return found

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from oloproof import ConfigError
 from oloproof_conversation.logs import Transcript, answer_in, asked_in
-from oloproof_traces.spans import Pool
+from oloproof_traces.spans import talk_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 Getter = str | Callable[..., Any]
@@ -33,23 +33,37 @@ def record_turns(
 ) -> Callable[[F], F]:
     """Append each call of a function to a JSONL file that the format `turns` reads.
 
-    `session` and `asked` each name a parameter (or a path in one, as in "request.text"), or are
-    functions of the call's arguments. `answer` is a path in the return value, or a function of it.
-    A turn that cannot be recorded is logged as a warning: the application is never disturbed.
+    The function may be sync or async, or a generator. A turn that cannot be recorded is logged as
+    a warning: the application is never disturbed.
+
+    Args:
+        path: The file to append to. Threads and processes may share it.
+        session: The parameter that holds the session's id, a path in one ("request.chat_id"), or
+            a function of the call's arguments.
+        asked: The same, for the user's text or the list of messages. By default it is found among
+            the arguments.
+        answer: A path in the return value, or a function of it. By default it is found there.
+
+    Example:
+        @record_turns("turns.jsonl")
+        def reply(session_id, message):
+            return f"You said: {message}"
     """
     if not isinstance(path, str | os.PathLike):
         raise ConfigError('give the file to write, as in @record_turns("turns.jsonl").')
 
     def decorate(function: F) -> F:
-        recorder = _Recorder(
-            Path(path).absolute(), inspect.signature(function), session, asked, answer
-        )
-        return cast(F, functools.wraps(function)(_wrapped(function, recorder)))
+        signature = inspect.signature(function)
+        recorder = _Recorder(Path(path).absolute(), signature, session, asked, answer)
+        wrapped = _wrapped(function, recorder)
+        return cast(F, functools.wraps(function)(wrapped))
 
     return decorate
 
 
 def _wrapped(function: Callable[..., Any], recorder: "_Recorder") -> Callable[..., Any]:
+    """A function of the same kind, which records each of its calls."""
+
     def plain(*args: Any, **kwargs: Any) -> Any:
         with recorder.turn(args, kwargs) as made:
             made.append(function(*args, **kwargs))
@@ -82,6 +96,8 @@ def _wrapped(function: Callable[..., Any], recorder: "_Recorder") -> Callable[..
 
 @dataclasses.dataclass
 class _Recorder:
+    """Writes the turns of one function. Its fields are the options of `record_turns`."""
+
     path: Path
     signature: inspect.Signature
     session: Getter
@@ -91,9 +107,12 @@ class _Recorder:
     def __post_init__(self) -> None:
         names = self.signature.parameters
         for option, spec in (("session", self.session), ("asked", self.asked)):
-            if isinstance(spec, str) and spec.partition(".")[0] not in names:
+            if not isinstance(spec, str):
+                continue
+            parameter = spec.partition(".")[0]
+            if parameter not in names:
                 raise ConfigError(
-                    f'record_turns: the function has no parameter "{spec.partition(".")[0]}". '
+                    f'record_turns: the function has no parameter "{parameter}". '
                     f"Set `{option}` to one of {', '.join(names) or 'its own'}, or to a function."
                 )
 
@@ -124,38 +143,56 @@ class _Recorder:
             log.warning("a turn was not recorded in %s: %r", self.path, error)
 
     def _opening(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The part of a row that is known before the call."""
         bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()
 
         def get(spec: Getter) -> Any:
-            return (
-                _follow(bound.arguments, spec) if isinstance(spec, str) else spec(*args, **kwargs)
-            )
+            if isinstance(spec, str):
+                return _follow(bound.arguments, spec)
+            return spec(*args, **kwargs)
 
-        if not (session := "" if (value := get(self.session)) is None else str(value)).strip():
+        session = get(self.session)
+        if session is None or not str(session).strip():
             raise ConfigError("its session id is empty")
-        rest = {k: v for k, v in bound.arguments.items() if k not in ("self", "cls", self.session)}
-        given = _as_data(get(self.asked) if self.asked else rest, lambda _: None)
-        talk = Pool().talk(asked_in(given), [])
+        if self.asked:
+            given = get(self.asked)
+        else:
+            not_speech = ("self", "cls", self.session)
+            given = {key: value for key, value in bound.arguments.items() if key not in not_speech}
+        messages = asked_in(_as_data(given, lambda _: None))
+        talk = talk_of(messages, [])
         if talk.asked is None:
             raise ConfigError("cannot tell which argument is the user's text. Set `asked`.")
-        row = {"session_id": session, "time": datetime.now(UTC).isoformat(), "asked": talk.asked}
-        return row | ({"system": talk.system} if talk.system else {})
+        now = datetime.now(UTC).isoformat()
+        row = {"session_id": str(session), "time": now, "asked": talk.asked}
+        if talk.system:
+            row["system"] = talk.system
+        return row
 
     def _closing(self, made: list[Any]) -> dict[str, Any]:
-        if isinstance(spec := self.answer, str):
-            made = [_follow(value, spec) for value in made]
-        elif spec:
-            made = list(map(spec, made))
-        made = [value for value in made if value is not None]
+        """The rest of the row, from the value that was returned or the chunks that were yielded."""
+        pieces = []
         for value in made:
-            if _as_data(value, lambda _: None) is None:
-                raise ConfigError(f"cannot read an answer from {type(value)}. Set `answer`.")
+            piece = self._answer_in(value)
+            if piece is None:
+                continue
+            if _as_data(piece, lambda _: None) is None:
+                raise ConfigError(f"cannot read an answer from {type(piece)}. Set `answer`.")
+            pieces.append(piece)
+        whole = pieces[0] if len(pieces) == 1 else pieces
+        messages = answer_in(_as_data(whole, str))
         transcript = Transcript()
-        returned = answer_in(_as_data(made[0] if len(made) == 1 else made, str))
-        transcript.extend(Pool().talk([], returned).reply)
+        transcript.extend(talk_of([], messages).reply)
         (turn,) = transcript.artifact()["turns"]
         return {key: turn[key] for key in ("answer", "tool_calls") if key in turn}
+
+    def _answer_in(self, value: Any) -> Any:
+        if self.answer is None:
+            return value
+        if isinstance(self.answer, str):
+            return _follow(value, self.answer)
+        return self.answer(value)
 
     def _append(self, row: dict[str, Any]) -> None:
         line = json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
@@ -163,20 +200,26 @@ class _Recorder:
         lock = FileLock(f"{self.path}.lock")
         with lock.acquire(timeout=10, poll_interval=0.001), self.path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
-            # A writer that was killed may have left half a line.
-            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+            if file.read(1) not in (b"", b"\n"):  # A writer that was killed left half a line.
+                line = b"\n" + line
+            file.write(line)
 
 
 def _follow(value: Any, path: str) -> Any:
+    """What lies at a dotted path of positions, keys and attributes."""
     for step in path.split("."):
         if isinstance(value, list | tuple) and step.isdecimal():
             value = value[int(step)]
+        elif isinstance(value, Mapping):
+            value = value[step]
         else:
-            value = value[step] if isinstance(value, Mapping) else getattr(value, step)
+            value = getattr(value, step)
     return value
 
 
 def _as_data(value: Any, otherwise: Callable[[Any], Any]) -> Any:
+    """A value as JSON data. An object that is no model or dataclass goes to `otherwise`."""
+
     def convert(item: Any) -> Any:
         if hasattr(item, "model_dump"):
             return item.model_dump()
@@ -184,4 +227,5 @@ def _as_data(value: Any, otherwise: Callable[[Any], Any]) -> Any:
             return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
         return otherwise(item)
 
-    return json.loads(json.dumps(value, default=convert, skipkeys=True), parse_constant=str)
+    text = json.dumps(value, default=convert, skipkeys=True)
+    return json.loads(text, parse_constant=str)

@@ -1,132 +1,142 @@
-"""From traces, in any order, to whole conversations."""
+"""From traces, in any order, to whole conversations. What waits is on disk, not in memory."""
 
 from abc import abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
-from oloproof_conversation.logs import LogReader, Recording, Transcript
+from oloproof_conversation.logs import LogReader, Recording, Spool
+from oloproof_traces.conversations import Conversation, joined
 from oloproof_traces.payloads import Payloads
-from oloproof_traces.spans import Messages, Span, Talk, turn_of
+from oloproof_traces.reading import Describer
+from oloproof_traces.shelf import Shelf
+from oloproof_traces.spans import NANOSECONDS, Trace
+from oloproof_traces.turns import Turn, turn_of
 
 TRACE_IDS = "trace_ids"
-WRONG_SHAPE = (
-    KeyError,
-    IndexError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-)
-"""What walking an export raises when it is not laid out as its format says."""
+_SILENT = "traces with no recorded messages"
 
 
-class Trace(NamedTuple):
-    where: str
-    id: str
-    session: str | None
-    spans: Sequence[Span]
-    metadata: dict[str, Any]
-    expected: dict[str, Any]
+class _Part(NamedTuple):
+    """A trace that waits for the rest of its session."""
 
-
-class _Turn(NamedTuple):
     start: int
     trace: Trace
-    talk: Talk
-    error: str | None
+    """Without its spans."""
+    turn: Turn | None
+    """None if the trace was refused."""
 
 
 class TraceReader(LogReader):
-    """A subclass writes `traces`. Each trace is a turn of its session."""
+    """Reads each trace as a turn of its session. A subclass writes `traces`."""
 
     @abstractmethod
-    def traces(self, source: Source, payloads: Payloads) -> Iterator[Trace]: ...
+    def traces(self, source: Source, describer: Describer) -> Iterator[Trace]:
+        """Yield each trace of the export, with a `problem` if it is malformed."""
 
     def recordings(self, source: Source) -> Iterator[Recording]:
+        """Each conversation, in the order in which they began."""
         payloads = Payloads(source.fields)
-        sessions: dict[str, list[_Turn]] = defaultdict(list)
-        for trace in self.traces(source, payloads):
-            try:
-                found = turn_of(trace.spans, source.counts)
-            except ConfigError as error:
-                source.reject(trace.where, f"trace {trace.id}: {error}")
-                continue
-            if found is None:
-                source.counts["traces with no recorded messages"] += 1
-                continue
-            source.counts["traces without a session"] += trace.session is None
-            start = min(span.start for span in trace.spans)
-            turn = _Turn(start, trace._replace(spans=()), *found)
-            sessions[trace.session or trace.id].append(turn)
-        if sessions and (unused := source.fields.keys() - payloads.used):
-            raise ConfigError(
-                f'{source.name}: `fields` names "{source.fields[min(unused)]}", which no trace '
-                "has. Check its spelling."
-            )
-        for turns in sessions.values():
-            turns.sort(key=lambda turn: turn.start)
-        for name in sorted(sessions, key=lambda name: (sessions[name][0].start, name)):
-            turns = sessions.pop(name)
-            transcript = _transcript(turns, source.counts)
-            yield Recording(
-                turns[0].trace.where, name, transcript, turns[0].start / 1e9, _row(turns)
-            )
+        with TemporaryFile() as file, Spool[_Part]() as sessions:
+            shelf = Shelf(file)
+            for trace in self.traces(source, Describer(payloads, shelf)):
+                _set_aside(trace, sessions, shelf, source)
+            unused = payloads.unused()
+            if len(sessions) and unused:
+                raise ConfigError(
+                    f'{source.name}: `fields` names "{unused[0]}", which no trace has. '
+                    "Check its spelling."
+                )
+            for name, parts in sessions.groups(ranked=True):
+                recording = _recording(name, parts, shelf, source)
+                if recording is not None:
+                    yield recording
 
 
-def _row(turns: list[_Turn]) -> dict[str, Any]:
-    traces = [turn.trace for turn in turns]
-    metadata = {key: value for trace in traces for key, value in trace.metadata.items()}
-    expected = {key: value for trace in traces for key, value in trace.expected.items()}
-    return {
-        "metadata": metadata | {TRACE_IDS: [trace.id for trace in traces]},
-        "expected": expected or None,
+def _set_aside(trace: Trace, sessions: Spool[_Part], shelf: Shelf, source: Source) -> None:
+    """Make a trace a turn, and keep it with its session."""
+    name = trace.session or trace.id
+    problem = trace.problem
+    turn = None
+    if problem is None:
+        try:
+            turn = turn_of(trace, shelf, source.counts)
+        except ConfigError as error:
+            problem = f"trace {trace.id}: {error}"
+    if problem is not None:
+        source.reject(trace.where, problem, case_id=name)
+    if turn is not None and turn.talk is None:
+        has_actions = turn.ran or turn.usage or turn.passages is not None
+        if trace.session is None or not has_actions:
+            source.counts[_SILENT] += 1
+            return
+    start = min((span.start for span in trace.spans), default=0)
+    # SQLite's integers end at 2**63.
+    sessions.add(name, _Part(start, trace._replace(spans=()), turn), rank=start - 2**63)
+
+
+def _recording(name: str, parts: list[_Part], shelf: Shelf, source: Source) -> Recording | None:
+    """A session's conversation. None if one of its traces was refused, or nobody spoke in it."""
+    parts = sorted(_each_once(parts, source), key=lambda part: part.start)
+    turns = [part.turn for part in parts if part.turn is not None]
+    if len(turns) < len(parts):
+        return None
+    if all(turn.talk is None for turn in turns):
+        source.counts[_SILENT] += len(turns)
+        return None
+    traces = [part.trace for part in parts]
+    if traces[0].session is None:
+        source.counts["traces without a session"] += 1
+
+    conversation = Conversation(shelf, source.counts)
+    expected_by_turn: dict[int, dict[str, Any]] = {}
+    for turn, positions in joined(turns):
+        conversation.add(turn)
+        number = len(conversation.transcript.turns)
+        expected_by_turn[number] = {}
+        for position in positions:
+            expected_by_turn[number].update(traces[position].expected)
+    row = {
+        "metadata": _metadata(traces, turns),
+        "expected": _expected(traces, expected_by_turn),
+        "measurements": conversation.measurements(),
     }
+    started = parts[0].start / NANOSECONDS
+    return Recording(traces[0].where, name, conversation.transcript, started, row)
 
 
-def _transcript(turns: list[_Turn], counts: Counter[str]) -> Transcript:
-    transcript, said = Transcript(), set[str]()
-    for turn in _joined(turns):
-        talk = turn.talk
-        transcript.instruct(talk.system)
-        missed = _missed(talk.history, said) if transcript.turns else talk.history
-        counts["turns known only from a later trace's history"] += sum(
-            message.role == "user" for message in missed
-        )
-        transcript.extend(missed)
-        if talk.asked is not None or not talk.resumed:
-            transcript.open_turn(talk.asked)
-        transcript.extend(talk.reply)
-        if turn.error:
-            transcript.fail(turn.error)
-        said.update(m.value for m in missed + talk.reply if m.role in ("user", "assistant"))
-        said.add(talk.asked or "")
-    return transcript
+def _each_once(parts: list[_Part], source: Source) -> list[_Part]:
+    """Exports that overlap hold some traces twice. A refused copy counts over a readable one."""
+    by_id: dict[str, _Part] = {}
+    for part in parts:
+        if part.trace.id in by_id:
+            source.counts["traces given twice, read once"] += 1
+        if part.trace.id not in by_id or part.turn is None:
+            by_id[part.trace.id] = part
+    return list(by_id.values())
 
 
-def _joined(turns: list[_Turn]) -> Iterator[_Turn]:
-    """Where each model call is a trace, the call after a tool's result holds the whole turn."""
-    for turn, after in zip(turns, [*turns[1:], None], strict=True):
-        if after is None or turn.error or not _continues(turn.talk, after.talk):
-            yield turn
+def _metadata(traces: list[Trace], turns: list[Turn]) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    trace_ids = []
+    for trace, turn in zip(traces, turns, strict=True):
+        if turn.talk is not None:
+            metadata.update(trace.metadata)
+            trace_ids.append(trace.id)
+    metadata[TRACE_IDS] = trace_ids
+    return metadata
 
 
-def _continues(first: Talk, then: Talk) -> bool:
-    calls, later = ([m.tool for m in talk.reply if m.role == "call"] for talk in (first, then))
-    outcomes = sum(message.role in ("result", "failure") for message in first.reply)
-    waiting = outcomes < len(calls) and later[: len(calls)] == calls
-    return waiting and then.resumed and then.asked == first.asked
-
-
-def _missed(history: Messages, said: set[str]) -> Messages:
-    """The turns at the end of a history that no trace has shown, as when traces are sampled."""
-    start = len(history)
-    for at in reversed(range(len(history))):
-        if history[at].role in ("user", "assistant") and history[at].value in said:
-            return history[start:]
-        if history[at].role == "user":
-            start = at
-    return ()
+def _expected(traces: list[Trace], by_turn: dict[int, dict[str, Any]]) -> dict[str, Any] | None:
+    """The case's references. The last turn's are the case's own, as its answer is the output."""
+    expected: dict[str, Any] = {}
+    for trace in traces:
+        expected.update(trace.session_expected)
+    last = max(by_turn)
+    expected.update(by_turn[last])
+    references = [by_turn.get(number) or None for number in range(1, last + 1)]
+    if any(references[:-1]):
+        expected["by_turn"] = references
+    return expected or None

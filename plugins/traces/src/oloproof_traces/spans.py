@@ -1,16 +1,31 @@
-"""What is kept of a span, and the turn that a trace's spans add up to."""
+"""What is kept of a span, whichever convention it was written in."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from oloproof import ConfigError
 from oloproof_conversation.logs import Message
+from oloproof_traces.calls import Call
 
 Messages = tuple[Message, ...]
-_TOOLS = ("call", "result", "failure")
+Usage = dict[str, Any]
+Passages = list[dict[str, str]]
+
+Kind = Literal["model", "tool", "retriever", "reranker", "step", "other"]
+"""A "step" is an agent, a chain or a function. In an "other", such as a guardrail, nobody talks."""
+
+NANOSECONDS = 1_000_000_000
+
+WRONG_SHAPE = (
+    KeyError,
+    IndexError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+"""What walking an export raises when it is not laid out as its format says."""
 
 
 class Talk(NamedTuple):
@@ -25,109 +40,77 @@ class Talk(NamedTuple):
     """Whether the reply had begun before this span, which was then given a tool's result."""
 
 
-class Pool:
-    """Every model call resends the history. Keeping each message once keeps memory linear."""
-
-    def __init__(self) -> None:
-        self._kept: dict[bytes, Message] = {}
-
-    def talk(self, inputs: Sequence[Message], outputs: Sequence[Message]) -> Talk:
-        prompt = "\n\n".join(message.value for message in inputs if message.role == "system")
-        given, made = (
-            [self._keep(message) for message in side if message.role != "system"]
-            for side in (inputs, outputs)
-        )
-        at = _last_user(given)
-        since = given[at + 1 :]
-        if (echo := _last_user(made)) >= 0:  # An agent may return the whole conversation.
-            since, made = [], made[echo + 1 :]
-        return Talk(
-            self._keep(Message("system", prompt)).value or None,
-            tuple(given[: max(at, 0)]),
-            given[at].value if at >= 0 else None,
-            (*since, *made),
-            bool(since),
-        )
-
-    def _keep(self, message: Message) -> Message:
-        return self._kept.setdefault(hashlib.sha256(ascii(message).encode()).digest(), message)
+def talk_of(inputs: Sequence[Message], outputs: Sequence[Message]) -> Talk:
+    """Cut what a span was given and what it returned into history, question and reply."""
+    prompts = [message.value for message in inputs if message.role == "system"]
+    given = [message for message in inputs if message.role != "system"]
+    made = [message for message in outputs if message.role != "system"]
+    history, asked, begun = _cut(given)
+    _, echoed, reply = _cut(made)
+    if echoed is not None:  # An agent may return the whole conversation.
+        begun = ()
+    return Talk("\n\n".join(prompts) or None, history, asked, begun + reply, resumed=bool(begun))
 
 
-def _last_user(messages: Sequence[Message]) -> int:
-    return max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
+def _cut(messages: list[Message]) -> tuple[Messages, str | None, Messages]:
+    """What came before the user's last text, that text, and what came after it."""
+    for position in reversed(range(len(messages))):
+        if messages[position].role == "user":
+            before = tuple(messages[:position])
+            after = tuple(messages[position + 1 :])
+            return before, messages[position].value, after
+    return (), None, tuple(messages)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+def texts_in(messages: Sequence[Message]) -> list[str]:
+    """What the assistant said in some messages."""
+    return [message.value for message in messages if message.role == "assistant"]
+
+
+@dataclass(slots=True, kw_only=True)
 class Span:
+    """One step of a trace. Times are in nanoseconds since 1970."""
+
+    id: str
+    parent: str | None
     is_root: bool
     start: int
-    """Nanoseconds since 1970."""
     end: int
+    has_ended: bool
     error: str | None
+    kind: Kind | None = None
     talk: Talk = Talk()  # noqa: RUF009 (immutable)
-    is_model: bool = False
-    tool: Messages = ()
-    """For a tool's span: the call, and its outcome if that was recorded."""
+    """Without its history, which waits on the shelf."""
+    history: int | None = None
+    """The place of the history on the shelf."""
+    is_last_step_only: bool = False
+    """Whether its reply leaves out what the model said in earlier steps."""
+    call: Call | None = None
+    passages: Passages | None = None
+    usage: Usage | None = None
+    first_chunk: int | None = None
+    """When its stream began."""
     unread: str | None = None
     """What a root span was given, if the user's text could not be found in it."""
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.start < 2**64:
-            raise ConfigError("a span's start time is not in nanoseconds since 1970.")
-
-
-def tool_messages(name: Any, arguments: Any, result: Any, error: str | None) -> Messages:
-    call = Message("call", arguments, str(name))
-    if error:
-        return call, Message("failure", error, call.tool)
-    return (call,) if result is None else (call, Message("result", result, call.tool))
+    input_doubt: str | None = None
+    """Why its input cannot be read. The trace is refused unless another span has the question."""
+    output_doubt: str | None = None
+    """The same for its output, unless another span has the answer."""
 
 
-def unread(inputs: Any) -> str:
-    return ", ".join(inputs)[:200] if isinstance(inputs, dict) else type(inputs).__name__
+class Trace(NamedTuple):
+    """The spans of one request, or those of them that belong to one session."""
 
-
-def turn_of(spans: Iterable[Span], counts: Counter[str]) -> tuple[Talk, str | None] | None:
-    """What the user said and got in one trace, and its error. None if nobody spoke.
-
-    The root span knows best. Without its text, the last call that had a user's message does.
-    """
-    ranked = sorted(spans, key=lambda span: (span.is_root, span.end), reverse=True)
-    top = ranked[0]
-    speaking = [span for span in ranked if span.talk.asked is not None]
-    lead = next(iter(speaking or [span for span in ranked if span.talk.reply]), None)
-    error = (top.error if top.is_root else None) or (lead.error if lead else None)
-    if top.unread is not None and not speaking:
-        raise ConfigError(
-            f"cannot tell which of its inputs ({top.unread}) is the user's text. "
-            'Name it with `fields`, as in {"asked": KEY}.'
-        )
-    if lead is None:
-        return (Talk(), error) if error and any(span.is_model for span in ranked) else None
-    same = [span for span in speaking if span.talk.asked == lead.talk.asked] or [lead]
-    earlier = {message.value for message in lead.talk.history if message.role == "user"}
-    others = [span for span in speaking if span.talk.asked != lead.talk.asked]
-    if not lead.is_root and (top.unread or any(s.talk.asked not in earlier for s in others)):
-        counts["traces read from their last model call, for want of a readable root span"] += 1
-    # One trace may hold a whole conversation, whose earlier turns come from the history.
-    began = max((span.end for span in others if span.talk.asked in earlier), default=0)
-    current = [span for span in ranked if span.end > began or span is lead]
-    speaker = lead if error else next((span for span in same if span.talk.reply), lead)
-    texts = [message for message in speaker.talk.reply if message.role == "assistant"]
-    talk = lead.talk._replace(
-        system=next((span.talk.system for span in same + current if span.talk.system), None),
-        reply=(*_tool_use(current), *texts),
-    )
-    return talk, error
-
-
-def _tool_use(spans: list[Span]) -> list[Message]:
-    """Tools' own spans say what really ran. The model's messages fill in for tools without one."""
-    told = max(([m for m in span.talk.reply if m.role in _TOOLS] for span in spans), key=len)
-    ran = [span.tool for span in sorted(spans, key=lambda span: span.start) if span.tool]
-    recorded = {tool[0].tool for tool in ran if len(tool) > 1 or tool[0].value is not None}
-    kept = [m for m in told if m.role == "call" and m.tool not in recorded]
-    names, ids = {m.tool for m in kept}, {m.call_id for m in kept}
-    if ran:
-        told = [m for m in told if m.tool in names or (m.tool is None and m.call_id in ids)]
-    return told + [message for tool in ran if tool[0].tool not in names for message in tool]
+    where: str
+    id: str
+    session: str | None
+    spans: Sequence[Span] = ()
+    metadata: dict[str, Any] = {}  # noqa: RUF012 (never changed)
+    expected: dict[str, Any] = {}  # noqa: RUF012
+    """References for this turn."""
+    session_expected: dict[str, Any] = {}  # noqa: RUF012
+    """References for the whole conversation."""
+    is_part: bool = False
+    """Whether its root span covers other sessions too, as in a batch job."""
+    problem: str | None = None
+    """Why it cannot be read."""

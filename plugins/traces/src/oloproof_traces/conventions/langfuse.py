@@ -1,0 +1,113 @@
+"""The attributes `langfuse.*`, which Langfuse's SDKs write on their observations."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from oloproof_conversation.logs import from_json, read_usage
+from oloproof_traces.conventions.attributes import (
+    Recorded,
+    decoded,
+    first_of,
+    kind_in,
+    text_of,
+    usage_of,
+)
+from oloproof_traces.reading import Reading
+from oloproof_traces.spans import Kind, Usage
+
+SESSION_KEYS = ("langfuse.session.id",)
+
+TYPES: dict[str, Kind] = {
+    "generation": "model",
+    "tool": "tool",
+    "retriever": "retriever",
+    "span": "step",
+    "agent": "step",
+    "chain": "step",
+    "event": "other",
+    "embedding": "other",
+    "evaluator": "other",
+    "guardrail": "other",
+}
+
+
+def read(span: Recorded) -> Reading:
+    """What a span's `langfuse.*` attributes say."""
+    attributes = span.attributes
+    reading = Reading(
+        kind=kind_in(attributes, "langfuse.observation.type", TYPES),
+        given=from_json(attributes.get("langfuse.observation.input")),
+        made=from_json(attributes.get("langfuse.observation.output")),
+        usage=_usage(attributes),
+        first_chunk=_moment(attributes.get("langfuse.observation.completion_start_time")),
+    )
+    if reading.kind is None and (reading.given is not None or reading.made is not None):
+        reading.kind = "model" if "langfuse.observation.model.name" in attributes else "step"
+    if attributes.get("langfuse.observation.level") == "ERROR":
+        message = text_of(attributes, "langfuse.observation.status_message")
+        reading.error = message or "the observation failed"
+    # Langfuse exports only the spans about models, so the application's first may have a parent.
+    for key in ("langfuse.internal.as_root", "langfuse.internal.is_app_root"):
+        if attributes.get(key):
+            reading.is_root = True
+    if reading.kind in ("step", None):
+        _read_trace(attributes, reading)
+    return reading
+
+
+def _read_trace(attributes: dict[str, Any], reading: Reading) -> None:
+    """Any span may state the input and the output of its whole trace."""
+    given = from_json(attributes.get("langfuse.trace.input"))
+    made = from_json(attributes.get("langfuse.trace.output"))
+    if given is not None:
+        reading.given = given
+        reading.is_root = True
+    if made is not None:
+        reading.made = made
+
+
+def _moment(value: Any) -> int | None:
+    if value is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(decoded(value))
+    except (TypeError, ValueError):
+        return None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return round(moment.timestamp() * 1_000_000) * 1000
+
+
+def _usage(attributes: dict[str, Any]) -> Usage | None:
+    model = attributes.get("langfuse.observation.model.name")
+    counts = from_json(attributes.get("langfuse.observation.usage_details"))
+    if not isinstance(counts, dict):
+        counts = {}
+    cost = _cost(from_json(attributes.get("langfuse.observation.cost_details")))
+    if "input" not in counts and "output" not in counts:  # a vendor's own usage object
+        return read_usage(counts | {"cost": cost}, model)
+    cached_keys = ("input_cache_read", "input_cached_tokens", "cache_read_input_tokens")
+    cached = first_of(counts, *cached_keys)
+    return usage_of(model, _side(counts, "input"), _side(counts, "output"), cached, cost)
+
+
+def _side(counts: dict[str, Any], side: str) -> float | None:
+    """The input or the output tokens. Langfuse keeps each kind apart, as in "input_cache_read"."""
+    if not isinstance(counts.get(side), int | float):
+        return None
+    total = 0.0
+    for name, count in counts.items():
+        # A service tier's count repeats the others.
+        if side in name and "priority" not in name and isinstance(count, int | float):
+            total += count
+    return total
+
+
+def _cost(costs: Any) -> Any:
+    if not isinstance(costs, dict) or not costs:
+        return None
+    if "total" in costs:
+        return costs["total"]
+    if all(isinstance(cost, int | float) for cost in costs.values()):
+        return sum(costs.values())
+    return None
