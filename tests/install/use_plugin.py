@@ -73,6 +73,12 @@ def judge_openai_compatible(url):
     return judged_by({"provider": "openai_compatible", "base_url": url, "model": "some-model"})
 
 
+def prices(url):
+    call = {"model": "gpt-4.1", "input_tokens": 1000, "output_tokens": 100}
+    rows = [row | {"output": "yes", "measurements": {"usage": [call]}} for row in ROWS]
+    assert gated(system=None, dataset=rows).case("case_1").measurements["cost"] > 0
+
+
 def reports(url):
     run = gated()
     for format in ("html", "markdown", "junit", "notebook"):
