@@ -3,11 +3,14 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from oloproof import CONVERSATION, ConfigError, evaluate, load_dataset
 from oloproof.evaluators import ConversationCompleted, ToolsCalled
 from oloproof_conversation import scripted
-from oloproof_conversation.logs import Message, answer_in, asked_in, read_messages
+from oloproof_conversation.logs import Message, answer_in, asked_in, dialects, read_messages
+from oloproof_conversation.logs.messages import KNOWN_KEYS
 
 HI = {"role": "user", "content": "Hi"}
 
@@ -299,3 +302,34 @@ def test_an_answer_beside_an_agent_s_messages_keeps_their_calls():
     messages = [HI, bot("Draft", tool_calls=[REFUND]), {"role": "tool", "content": "sent"}]
     turn = played({"answer": "Done", "messages": messages})
     assert (turn["answer"], turn["tool_calls"]) == ("Done", [REFUND | {"result": "sent"}])
+
+
+KINDS = st.sampled_from(sorted([*dialects.PARTS, *dialects.ROLES, "constructor", "non_standard"]))
+KEYS = st.sampled_from(
+    sorted({*KNOWN_KEYS, *dialects.KEYED_PARTS, "choices", "delta", "candidates", "data", "done"})
+)
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | KINDS,
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(KEYS, inner, max_size=3)
+        | st.builds(dict, st.dictionaries(KEYS, inner, max_size=3), type=KINDS)
+    ),
+    max_leaves=6,
+)
+
+
+@given(JUNK)
+def test_any_data_is_read_or_refused_in_words(junk):
+    for message in (junk, bot(junk), bot([junk]), {"role": "tool", "content": [junk]}):
+        try:
+            assert logged(HI, message)
+        except ConfigError as error:
+            assert "row 1" in str(error) or "`roles`" in str(error)
+
+
+def test_the_docs_list_exactly_the_dialects_that_are_read(repo):
+    page = (repo / "docs/recordings.md").read_text(encoding="utf-8")
+    table = page.partition("| Dialect |")[2].partition("\n\n")[0].splitlines()[2:]
+    listed = {line.split("|")[1].strip().lower() for line in table}
+    assert listed == {dialect.name.lower() for dialect in dialects.DIALECTS}

@@ -1,6 +1,7 @@
 """What a log or a reply gives beside its texts and calls: order, passages and measurements."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,22 @@ def test_the_measurements_of_a_session_s_rows_add_up():
 def test_a_count_that_is_no_count_is_unknown_and_not_zero(count):
     assert read_usage({"input_tokens": count, "output_tokens": 2}) == {"output_tokens": 2}
     assert read_reply({"answer": "a", "usage": [used(1), {"input_tokens": count}]}).usage[1] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "suite", "outputs"),
+    [
+        ("tau_airline_openai_messages.jsonl", "a88b9b6cda7774e426cc9e4e", "e84dac087f"),
+        ("mtbench101_sample.jsonl", "0f9833584d8097e5f2ace717", "44ec154799"),
+    ],
+)
+def test_a_public_log_keeps_the_digest_and_the_labelled_outputs_of_the_first_release(
+    shared, name, suite, outputs
+):
+    dataset = load_dataset(shared / "data" / name, "chat")
+    labelled = [
+        [case.id, case.output, Conversation.as_labelled(case.artifacts[CONVERSATION])]
+        for case in dataset
+    ]
+    assert dataset.digest == suite
+    assert sha256(json.dumps(labelled, sort_keys=True).encode()).hexdigest()[:10] == outputs

@@ -106,5 +106,6 @@ def test_the_command_line_samples_and_unmaps_a_column(cli):
         "conversation_completed",
     ]
     assert 'unknown role "admin"' in cli(*command, code=2).err
-    done = cli(*command, "--field", "role=null", "--dataset-option", "sample=4")
+    unmapped = ["--field", "role=null", "--field", "answer=null"]
+    done = cli(*command, *unmapped, "--dataset-option", "sample=4")
     assert "conversations not selected: 5" in done.out

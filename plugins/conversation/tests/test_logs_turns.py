@@ -234,3 +234,17 @@ def test_days_that_run_backwards_leave_each_days_turns_in_their_order():
     days = ["2026-03-02,q3,r", "2026-03-02,q4,r", "2026-03-01,q1,r", "2026-03-01,q2,r"]
     (case,) = table("session,date,user,bot\n" + "".join(f"a,{row}\n" for row in days))
     assert case.input["turns"] == ["q1", "q2", "q3", "q4"]
+
+
+def test_calls_in_a_column_of_another_name_are_refused_until_fields_says_what_they_are():
+    used = [{"name": "refund", "input_parameters": {"order": 7}}]
+    rows = [{"session": "a", "user": "q", "bot": "r", "tools_called": used}]
+    with pytest.raises(ConfigError, match=r'"tools_called" seems to hold some.*`fields`'):
+        load_dataset(rows, "turns", skip_malformed=True)
+    with pytest.raises(ConfigError, match="seems to hold some"):
+        load_dataset([{"messages": [{"user": "q", "bot": "r"}], "tool_calls": used}], "chat")
+    (case,) = load_dataset(rows, "turns", {"tool_calls": "tools_called"})
+    (turn,) = case.artifacts[CONVERSATION]["turns"]
+    assert turn["tool_calls"] == [{"name": "refund", "arguments": {"order": 7}}]
+    (case,) = load_dataset(rows, "turns", {"metadata": ["tools_called"]})
+    assert case.metadata == {"tools_called": used}

@@ -98,15 +98,21 @@ def refuse_unread_calls(item: Mapping[str, Any], known_keys: Container[str]) -> 
     If it were passed over, a rule against using a tool would pass although the tool was used.
     """
     for key, value in item.items():
-        if key in known_keys or _NAMED_FOR_A_REFERENCE.match(str(key)):
-            continue
-        value = from_json(value)
-        is_filled = isinstance(value, Mapping | list | tuple) and len(value) > 0
-        if (is_filled and _NAMED_FOR_CALLS.search(str(key))) or _holds_a_call(value, 0):
+        if key not in known_keys and seems_to_hold_calls(key, value):
             raise ConfigError(
                 f'the key "{key!s:.60}" seems to hold tool calls, in a form that is not known. '
                 'Write them under "tool_calls", each with its "name" and "arguments".'
             )
+
+
+def seems_to_hold_calls(key: Any, value: Any) -> bool:
+    """Whether a key's name, or the shape of its value, suggests calls that were made."""
+    value = as_plain(from_cell(value))
+    if not isinstance(value, Mapping | list | tuple) or not value:
+        return False
+    if _NAMED_FOR_A_REFERENCE.match(str(key)):
+        return False
+    return _NAMED_FOR_CALLS.search(str(key)) is not None or _holds_a_call(value, 0)
 
 
 def _holds_a_call(value: Any, depth: int) -> bool:
@@ -114,14 +120,25 @@ def _holds_a_call(value: Any, depth: int) -> bool:
         return False
     value = as_plain(value)
     if isinstance(value, Mapping):
-        arguments = first_value(value, *_ARGUMENTS)
-        is_a_definition = isinstance(arguments, Mapping) and arguments.get("type") == "object"
-        if arguments is not None and not is_a_definition and first_value(value, *_NAMES):
+        if _is_shaped_like_a_call(value):
             return True
         value = list(value.values())
     if not isinstance(value, list | tuple):
         return False
     return any(_holds_a_call(inner, depth + 1) for inner in value)
+
+
+def _is_shaped_like_a_call(item: Mapping[str, Any]) -> bool:
+    if first_value(item, *_NAMES) is None:
+        return False
+    if first_value(item, "arguments", "args", "tool_input") is not None:
+        return True
+    arguments = from_json(first_value(item, *_ARGUMENTS))
+    if not isinstance(arguments, Mapping):
+        return False
+    is_described = "description" in item and "parameters" in item
+    is_a_definition = is_described or arguments.get("type") == "object"
+    return not is_a_definition
 
 
 def _as_one_text(value: Any) -> Any:

@@ -11,7 +11,7 @@ from oloproof_conversation.logs.model import Message, after_last_question
 from oloproof_conversation.logs.payloads import SYSTEM_IN_A_REQUEST, answer_in_column, read_prompt
 from oloproof_conversation.logs.reader import Recording
 from oloproof_conversation.logs.tables import (
-    Speakers,
+    Doubts,
     TableLog,
     in_metadata,
     row_measurements,
@@ -69,7 +69,7 @@ class _Rows:
         self._clock = columns.Columns({"time": columns.TIME}, self.fields)
         self._log = log
         self._source = source
-        self._speakers = Speakers(log.roles)
+        self._doubts = Doubts(source, log.roles)
         self._has_rows = False
         self._has_a_last_answer = "answer" in self.fields
         self._like_an_answer: set[str] = set()
@@ -85,7 +85,8 @@ class _Rows:
         time = self._clock.find(data, "time") if self._log.selects_by_time else None
         started = None if time is None else self._log.seconds(time)
 
-        self._speakers.hear(messages)
+        self._doubts.hear(messages)
+        self._doubts.see(case)
         if _ends_on_an_answer(messages):
             self._has_a_last_answer = True
         for column in data:
@@ -117,7 +118,7 @@ class _Rows:
                 f'it. Say so with `fields`, as in {{"answer": "{column}"}}; or map it to '
                 '"expected", or "answer" to null.'
             )
-        self._speakers.check(self._source)
+        self._doubts.check("move them into its messages")
 
 
 def _ends_on_an_answer(messages: list[Message]) -> bool:

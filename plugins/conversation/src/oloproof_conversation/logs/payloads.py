@@ -51,6 +51,13 @@ def asked_in(value: Any) -> list[Message]:
         >>> asked_in({"session_id": "s1", "question": "Hours?"})
         [Message(role='user', value='Hours?', tool=None, call_id=None)]
     """
+    try:
+        return _asked_in(value)
+    except RecursionError:
+        raise ConfigError("the request is nested too deeply.") from None
+
+
+def _asked_in(value: Any) -> list[Message]:
     value = _decoded_if_messages(value)
     if isinstance(value, str):
         return [] if value == REDACTED else [Message("user", value)]
@@ -67,14 +74,14 @@ def asked_in(value: Any) -> list[Message]:
 
 def _asked_under_a_key(value: dict[str, Any]) -> list[Message]:
     for key in _ASKED:
-        found = asked_in(value.get(key))
+        found = _asked_in(value.get(key))
         if found:
             return found
     candidates = []
     for key, inner in value.items():
         if key in _ASKED or key in SYSTEM_IN_A_REQUEST[1:] or _NOT_SPEECH.search(key):
             continue
-        found = asked_in(inner)
+        found = _asked_in(inner)
         if found:
             candidates.append(found)
     return candidates[0] if len(candidates) == 1 else []
@@ -104,7 +111,14 @@ def answer_in(value: Any, *, usage: bool = False) -> list[Message]:
         >>> answer_in({"choices": [{"message": {"role": "assistant", "content": "Nine."}}]})
         [Message(role='assistant', value='Nine.', tool=None, call_id=None)]
     """
-    return known_messages(_answer_in(value), usage)
+    return known_messages(_read_output(value), usage)
+
+
+def _read_output(value: Any) -> list[Message]:
+    try:
+        return _answer_in(value)
+    except RecursionError:
+        raise ConfigError("the response is nested too deeply.") from None
 
 
 def _answer_in(value: Any) -> list[Message]:
@@ -139,7 +153,7 @@ def answer_in_column(value: Any) -> list[Message]:
     if isinstance(value, dict):
         holds_an_answer = first_value(value, *_ANSWER) is not None and _has_events(value)
         if len(value) == 1 or holds_an_answer or "role" in value:
-            return after_last_question(_answer_in(value))
+            return after_last_question(_read_output(value))
         if "type" in value and not is_known_part(value) and not is_message(value):
             value = text_of(value)
     elif isinstance(value, list) and not any(map(_is_in_a_dialect, value)):

@@ -8,6 +8,7 @@ from pydantic import field_validator
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
+from oloproof_conversation.logs.calls import seems_to_hold_calls
 from oloproof_conversation.logs.columns import plain
 from oloproof_conversation.logs.messages import with_stated_usage
 from oloproof_conversation.logs.model import Message
@@ -37,32 +38,51 @@ class TableLog(LogReader):
         return read_time(time, self.time_format, only_to_sort)
 
 
-class Speakers:
-    """Notices a log whose bot is called "system", and so would never be judged."""
+class Doubts:
+    """Signs, gathered over a whole log, that some of what the assistant did would go unjudged."""
 
-    def __init__(self, roles: Mapping[str, str] | None) -> None:
+    def __init__(self, source: Source, roles: Mapping[str, str] | None) -> None:
+        self._source = source
         self._system_is_meant = "system" in (roles or {}).values()
-        self._assistant_spoke = False
+        self._roles_heard: set[str] = set()
         self._system_replied = False
+        self._column_of_calls: str | None = None
 
     def hear(self, messages: Iterable[Message]) -> None:
         """Take note of one conversation's messages."""
         user_spoke = False
         for message in messages:
+            self._roles_heard.add(message.role)
             if message.role == "user":
                 user_spoke = True
-            elif message.role == "assistant":
-                self._assistant_spoke = True
             elif message.role == "system" and user_spoke:
                 self._system_replied = True
 
-    def check(self, source: Source) -> None:
-        """Refuse the log if only "system" ever replied."""
-        if self._system_replied and not self._assistant_spoke and not self._system_is_meant:
+    def see(self, case: Mapping[str, Any]) -> None:
+        """Take note of the columns that a row left in its metadata."""
+        # A user who maps "metadata" or "tool_calls" has said which is which.
+        is_mapped = not self._source.fields.keys().isdisjoint(("metadata", "tool_calls"))
+        if is_mapped or self._column_of_calls is not None or "call" in self._roles_heard:
+            return
+        for column, value in (case["metadata"] or {}).items():
+            if column not in ("usage", "measurements") and seems_to_hold_calls(column, value):
+                self._column_of_calls = column
+
+    def check(self, calls_advice: str) -> None:
+        """Refuse the log if only "system" ever replied, or its only calls are in the metadata."""
+        if "assistant" not in self._roles_heard:
+            if self._system_replied and not self._system_is_meant:
+                raise ConfigError(
+                    f'{self._source.name}: no assistant ever speaks, and "system" replies to the '
+                    "user. If that is the bot, say so with `roles`, in the log's own spelling, as "
+                    'in {"SYSTEM": "assistant"}. If it is not, give {"system": "system"}.'
+                )
+        elif self._column_of_calls is not None and "call" not in self._roles_heard:
+            column = self._column_of_calls
             raise ConfigError(
-                f'{source.name}: no assistant ever speaks, and "system" replies to the user. '
-                "If that is the bot, say so with `roles`, in the log's own spelling, as in "
-                '{"SYSTEM": "assistant"}. If it is not, give {"system": "system"}.'
+                f'{self._source.name}: no conversation has a tool call, and "{column}" seems to '
+                f"hold some. If the assistant made them, {calls_advice}. If not, say so with "
+                f'`fields`, as in {{"metadata": ["{column}"]}}.'
             )
 
 

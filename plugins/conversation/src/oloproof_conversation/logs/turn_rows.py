@@ -26,7 +26,7 @@ _EITHER = {
     "index": ("index", "turn", "turn_index", "turn_number", "message_index", "seq", "sequence"),
     "time": columns.TIME,
     "system": columns.SYSTEM,
-    "tool_calls": ("tool_calls", "tools_called"),
+    "tool_calls": ("tool_calls",),
     "error": ("error",),
 }
 _TURN = {

@@ -40,6 +40,8 @@ def read_media(part: Item) -> list[Message]:
 
 def read_retrieved(passages: Any) -> list[Message]:
     """A message's list of passages."""
+    if isinstance(passages, int | float):
+        return []  # A log's own count of them.
     return [Message("passages", read_passages(passages))]
 
 

@@ -9,7 +9,7 @@ from oloproof_conversation.logs.values import listed, text_of
 
 
 def _images(images: Any) -> list[Message]:
-    return speech("[image]") * len(listed(images or None))
+    return speech("[image]") * len(images) if isinstance(images, list) else []
 
 
 def _message_in(item: Item) -> Item | None:
