@@ -333,3 +333,31 @@ def test_the_docs_list_exactly_the_dialects_that_are_read(repo):
     table = page.partition("| Dialect |")[2].partition("\n\n")[0].splitlines()[2:]
     listed = {line.split("|")[1].strip().lower() for line in table}
     assert listed == {dialect.name.lower() for dialect in dialects.DIALECTS}
+
+
+def test_a_log_s_own_type_on_a_message_is_only_a_label():
+    labelled = [HI | {"type": "function_call"}, bot("Yes", type="reasoning")]
+    assert logged(*labelled) == [{"index": 1, "asked": "Hi", "answer": "Yes"}]
+
+
+def test_parts_that_a_cell_holds_as_json_are_parts():
+    use = {"type": "tool_use", "id": "t", "name": "refund", "input": {"order": 7}}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": "sent"}
+    said = [("assistant", use), ("user", result), ("assistant", {"type": "text", "text": "Done"})]
+    rows = [HI, *({"role": role, "content": json.dumps([part])} for role, part in said)]
+    (case,) = load_dataset([row | {"session": 1} for row in rows], "turns")
+    (turn,) = case.artifacts[CONVERSATION]["turns"]
+    assert (turn["answer"], turn["tool_calls"]) == ("Done", [REFUND | {"result": "sent"}])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [{"text": "Nine", "score": 1}],
+        [{"type": "image", "url": "a.png"}],
+        {"type": "system", "message": "down"},
+        {"messages": ["a"], "choices": ["b"]},
+    ],
+)
+def test_a_structured_answer_that_resembles_a_dialect_stays_whole(answer):
+    assert logged(HI, bot(json.dumps(answer)))[0]["answer"] == json.dumps(answer)

@@ -16,15 +16,17 @@ from oloproof_conversation.logs.dialects.base import Item, KeyReader, Response, 
 from oloproof_conversation.logs.model import Message, Role, after_last_question
 from oloproof_conversation.logs.parts import (
     as_response,
+    decoded_parts,
     is_known_part,
     is_redacted,
     is_result_part,
-    read_part,
+    read_parts,
     spoken_by,
     unwrapped,
+    without_repeats,
 )
 from oloproof_conversation.logs.usage import read_usage
-from oloproof_conversation.logs.values import first_name, first_value, from_cell, listed, text_of
+from oloproof_conversation.logs.values import first_name, first_value, from_cell, listed
 
 Roles = Mapping[str, str]
 
@@ -37,6 +39,7 @@ EVENT_KEYS = frozenset([*dialects.KEYS_BEFORE_TEXT, *dialects.KEYS_AFTER_TEXT])
 """A message's keys, beside its content, for things that happened."""
 KNOWN_KEYS = EVENT_KEYS.union(_SPEAKER_KEYS, _CONTENT_KEYS, dialects.SILENT_KEYS, ["usage"])
 
+_TOO_DEEP = "it is nested too deeply."
 _PRINTED_OBJECT = re.compile(
     r"(ChatCompletion|Response|Message)\(id='|(AIMessage|ChatCompletionMessage)\(content="
     r"|content=(?s:['\"].*['\"]) additional_kwargs=\{"
@@ -90,7 +93,7 @@ def read_message(item: Any, roles: Roles | None = None) -> list[Message]:
     try:
         return _read_item(unwrapped(from_cell(item)), roles or {})
     except RecursionError:
-        raise ConfigError("it is nested too deeply.") from None
+        raise ConfigError(_TOO_DEEP) from None
 
 
 def is_message(item: Any) -> bool:
@@ -116,7 +119,12 @@ def read_response(response: Response) -> list[Message]:
 
 def read_content(role: Role, content: Any) -> list[Message]:
     """What a speaker's text, or list of parts, holds."""
-    return read_message({"role": role, "content": content})
+    if content is None and role != "user":
+        return []
+    try:
+        return _read_speaker(role, {}, content)
+    except RecursionError:
+        raise ConfigError(_TOO_DEEP) from None
 
 
 def _read_item(item: Any, roles: Roles) -> list[Message]:
@@ -127,7 +135,9 @@ def _read_item(item: Any, roles: Roles) -> list[Message]:
         response = as_response(item)
         return _read_pair(item) if response is None else read_response(response)
     kind = str(item.get("type"))
-    if kind in dialects.ITEMS:
+    # Beside a speaker and a text, "type" may be a log's own label, such as "reasoning".
+    is_spoken = speaker != kind and not item.keys().isdisjoint(_CONTENT_KEYS)
+    if kind in dialects.ITEMS and not is_spoken:
         return dialects.ITEMS[kind](item)
     role = _role(speaker, roles)
     if isinstance(item.get("data"), Mapping) and item.keys().isdisjoint(_CONTENT_KEYS):
@@ -137,7 +147,7 @@ def _read_item(item: Any, roles: Roles) -> list[Message]:
         return read_calls(content or [item])
     if role == "result":
         return _read_tool_message(item, content)
-    if kind != speaker and re.search("tool|function", kind, re.IGNORECASE):
+    if role == "assistant" and re.search("tool|function|_call$", kind, re.IGNORECASE):
         raise ConfigError(
             f'a message is of the unknown type "{kind:.60}". Write a call under "tool_calls".'
         )
@@ -165,8 +175,8 @@ def _role(speaker: str, roles: Roles) -> Role:
 
 
 def _read_tool_message(item: Item, content: Any) -> list[Message]:
-    if any(is_result_part(part) for part in listed(content)):
-        return spoken_by("assistant", _read_parts(content))
+    if any(is_result_part(part) for part in listed(decoded_parts(content))):
+        return spoken_by("assistant", read_parts(content))
     # Where a message has a role, its "id" is its own and not its call's.
     own_id = () if "role" in item else ("id",)
     call_id = first_name(item, "tool_call_id", "toolCallId", "tool_use_id", "call_id", *own_id)
@@ -179,12 +189,12 @@ def _read_tool_message(item: Item, content: Any) -> list[Message]:
 
 def _read_speaker(role: Role, item: Item, content: Any) -> list[Message]:
     nested = _nested_messages(role, content)
-    pieces = _read_parts(content) if nested is None else []
-    if role == "user" and not content:
+    pieces = read_parts(content) if nested is None else []
+    if role == "user" and not listed(content):
         pieces = speech("")  # An empty message still opens a turn.
     before = _read_keys(item, dialects.KEYS_BEFORE_TEXT)
     after = _read_keys(item, dialects.KEYS_AFTER_TEXT)
-    pieces, after = _without_repeats(pieces, after)
+    pieces, after = without_repeats(pieces, after)
     if any(piece.role in ("result", "failure") for piece in after):
         # Calls that have ended came before the text that reports on them.
         before += [piece for piece in after if piece.role != "assistant"]
@@ -219,43 +229,12 @@ def with_stated_usage(messages: list[Message], stated: list[Any], model: Any) ->
     return kept + [Message("usage", read_usage(usage, model)) for usage in stated]
 
 
-def _read_parts(content: Any) -> list[Message]:
-    content = unwrapped(content)
-    if isinstance(content, Mapping) and "type" not in content and not is_known_part(content):
-        refuse_unread_calls(content, ())
-        return speech(text_of(content))  # a structured answer
-    pieces = []
-    for part in listed(content):
-        pieces += read_part(part)
-    return pieces
-
-
 def _read_keys(item: Item, readers: Mapping[str, KeyReader]) -> list[Message]:
     pieces = []
     for key, reader in readers.items():
         if item.get(key) is not None:
             pieces += reader(item[key])
     return pieces
-
-
-def _without_repeats(
-    pieces: list[Message], beside: list[Message]
-) -> tuple[list[Message], list[Message]]:
-    """LangChain writes a call in the content, which has its place, and again, parsed, beside it."""
-    pieces = list(pieces)
-    places: dict[tuple[Any, ...], list[int]] = {}
-    for place, piece in enumerate(pieces):
-        if piece.role == "call":
-            places.setdefault((piece.tool, piece.call_id), []).append(place)
-    texts = {piece.value for piece in pieces if piece.role == "assistant"}
-    new = []
-    for piece in beside:
-        same = places.get((piece.tool, piece.call_id))
-        if piece.role == "call" and same:
-            pieces[same.pop(0)] = piece
-        elif piece.role != "assistant" or piece.value not in texts:
-            new.append(piece)
-    return pieces, new
 
 
 def _nested_messages(role: Role, content: Any) -> list[Message] | None:
@@ -279,7 +258,10 @@ def _nested_messages(role: Role, content: Any) -> list[Message] | None:
         return None
     messages = read_conversation(items)
     if role == "assistant":
-        return after_last_question(messages) or None
+        reply = after_last_question(messages)
+        # Otherwise it is a structured answer, such as {"type": "system", "message": "down"}.
+        is_a_reply = any(message.role in ("assistant", "call") for message in reply)
+        return reply if is_a_reply else None
     texts = [message.value for message in messages if message.role in ("user", role)]
     if len(messages) != 1 or not texts:
         raise ConfigError(f"expected the {role}'s text, not other messages.")

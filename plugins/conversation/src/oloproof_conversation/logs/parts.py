@@ -1,5 +1,6 @@
 """The parts of a message's content, each read by the dialect that knows its kind."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -11,10 +12,11 @@ from oloproof_conversation.logs.dialects.base import Item, Response, speech
 from oloproof_conversation.logs.dialects.common import read_text
 from oloproof_conversation.logs.model import Continuation, Fragment, Message, Role
 from oloproof_conversation.logs.thoughts import without_thoughts
-from oloproof_conversation.logs.values import as_plain, text_of
+from oloproof_conversation.logs.values import as_plain, from_cell, listed, text_of
 
 REDACTED = "__REDACTED__"
 """What tracing libraries write in place of a text that they were told to hide."""
+_ABOUT_A_TOOL = re.compile("tool|function|_call|executable", re.IGNORECASE)
 
 
 def unwrapped(item: Any) -> Any:
@@ -74,7 +76,40 @@ def is_result_part(part: Any) -> bool:
     return bool(_keys_among(part, dialects.KEYED_RESULTS))
 
 
-def read_part(part: Any) -> list[Message]:
+def decoded_parts(content: Any) -> Any:
+    """The parts that a text holds as JSON, as in a CSV cell. Other content is returned as it is."""
+    parts = from_cell(content) if isinstance(content, str) else None
+    if not isinstance(parts, list):
+        return content
+    # A structured answer may have a "text" or an "image" too, and has to stay whole.
+    if any(map(_is_about_a_tool, parts)):
+        return parts
+    is_typed = all(is_known_part(part) and "type" in part for part in parts)
+    return parts if is_typed and any(map(_has_text, parts)) else content
+
+
+def _is_about_a_tool(part: Any) -> bool:
+    if not is_known_part(part):
+        return False
+    kinds = [str(part.get("type")), *_keys_among(part, dialects.KEYED_PARTS)]
+    return any(_ABOUT_A_TOOL.search(kind) for kind in kinds)
+
+
+def read_parts(content: Any) -> list[Message]:
+    """The pieces of a message's content, which is a text, a part or a list of those."""
+    content = unwrapped(decoded_parts(content))
+    if isinstance(content, Mapping) and "type" not in content and not is_known_part(content):
+        refuse_unread_calls(content, ())
+        if isinstance(content.get("content"), str):
+            return speech(content["content"])
+        return speech(text_of(content))  # a structured answer
+    pieces = []
+    for part in listed(content):
+        pieces += _read_part(part)
+    return pieces
+
+
+def _read_part(part: Any) -> list[Message]:
     """What one part holds. A kind that no dialect knows is refused, and never taken for speech."""
     part = unwrapped(part)
     if part is None:
@@ -115,6 +150,26 @@ def _unknown(kind: Any) -> ConfigError:
         f'a content part is of the unknown kind "{kind!s:.60}". '
         "Write it as text, a tool call or a tool's result."
     )
+
+
+def without_repeats(
+    pieces: list[Message], beside: list[Message]
+) -> tuple[list[Message], list[Message]]:
+    """LangChain writes a call in the content, which has its place, and again, parsed, beside it."""
+    pieces = list(pieces)
+    places: dict[tuple[Any, ...], list[int]] = {}
+    for place, piece in enumerate(pieces):
+        if piece.role == "call":
+            places.setdefault((piece.tool, piece.call_id), []).append(place)
+    texts = {piece.value for piece in pieces if piece.role == "assistant"}
+    new = []
+    for piece in beside:
+        same = places.get((piece.tool, piece.call_id))
+        if piece.role == "call" and same:
+            pieces[same.pop(0)] = piece
+        elif piece.role != "assistant" or piece.value not in texts:
+            new.append(piece)
+    return pieces, new
 
 
 def spoken_by(role: Role, pieces: Iterable[Message]) -> list[Message]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from oloproof import ConfigError
+from oloproof_conversation.logs import dialects
 from oloproof_conversation.logs.dialects.base import Item
 from oloproof_conversation.logs.messages import (
-    EVENT_KEYS,
     is_message,
     known_messages,
     read_answer,
@@ -178,7 +179,7 @@ def _are_parts(items: list[Any]) -> bool:
 
 def _has_events(value: Item) -> bool:
     """Whether an application's output lists calls or passages beside its answer."""
-    for key in EVENT_KEYS:
+    for key in ("tool_calls", *dialects.KEYS_BEFORE_TEXT):
         items = value.get(key)
         if isinstance(items, list) and items and all(isinstance(i, Mapping) for i in items):
             return True
