@@ -303,3 +303,30 @@ def test_passages_are_not_recorded_if_one_retriever_s_are_not(otlp):
 def test_spans_that_are_each_other_s_parents_are_refused(otlp):
     with pytest.raises(ConfigError, match="name each other as parents"):
         otlp.turns(otlp.span(answered("r"), 1, parent=2), otlp.span({}, 2, parent=1))
+
+
+def test_the_tools_that_langfuse_lists_among_the_messages_are_not_results(otlp):
+    offered = {"role": "tool", "content": {"type": "function", "function": {"name": "refund"}}}
+    given = json.dumps([{"role": "user", "content": "q"}, offered])
+    assert otlp.turns(otlp.span(observation("generation", given, "r"))) == [
+        {"index": 1, "asked": "q", "answer": "r"}
+    ]
+
+
+def test_a_text_precedes_all_the_parallel_calls_that_it_led_to(otlp):
+    begun = said("assistant", "Wait.", call("look", "a", n=1), call("look", "b", n=2))
+    tools = [
+        {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": "look",
+            "gen_ai.tool.call.id": name,
+            "gen_ai.tool.call.result": '"found"',
+        }
+        for name in "ba"
+    ]
+    last = chat([said("user", "q"), begun], [said("assistant", "r")])
+    (turn,) = otlp.turns(
+        *(otlp.span(each, n, parent=77) for n, each in enumerate([*tools, last], 1))
+    )
+    assert turn["order"] == [{"text": "Wait."}, {"call": 0}, {"call": 1}, {"text": "r"}]
+    assert turn["tool_calls"][0] == {"name": "look", "arguments": {"n": 2}, "result": "found"}

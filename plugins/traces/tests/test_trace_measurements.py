@@ -183,3 +183,17 @@ def test_mlflow_s_stream_is_timed_at_the_root(shared):
     assert found["latency"] == pytest.approx(0.105065242)
     assert list(found["first_token"]) == [pytest.approx(0.061777061)]
     assert found.get("input_tokens") is None
+
+
+@pytest.mark.parametrize(
+    ("place", "library", "tokens"),
+    [({"parent": 1}, "client", 10), ({"trace": 2}, "client", 10), ({"parent": 1}, "framework", 20)],
+)
+def test_a_call_that_two_libraries_traced_side_by_side_counts_once(otlp, place, library, tokens):
+    """Two overlapping spans of one library are two calls."""
+    attributes = ANSWERS | model(10) | {"session.id": "s"}
+    spans = [otlp.span(attributes, 2, 5, parent=1), otlp.span(attributes, 3, 4, **place)]
+    for request, name in zip(spans, ("framework", library), strict=True):
+        request["resourceSpans"][0]["scopeSpans"][0]["scope"] = {"name": name}
+    found = measured([otlp.span(root(), 1, 9), *spans])["s"]
+    assert (found["input_tokens"], len(found["turn_latency"])) == (tokens, 1)

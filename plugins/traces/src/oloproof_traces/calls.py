@@ -59,36 +59,31 @@ def in_order(reply: Sequence[Message], calls: Sequence[Call]) -> Iterator[Messag
     """A turn's messages: its calls, with each text of the reply before the call it led to."""
     told = [Call(each.tool, each.call_id, each.value) for each in reply if each.role == "call"]
     pairs = _paired(calls, told, [_same_id, _same_arguments, _same_tool])
-    texts: list[Message] = []
-    next_call = 0
-    next_told = 0
-    for message in reply:
-        if message.role == "assistant":
-            texts.append(message)
-        elif message.role == "call":
-            position = pairs.get(next_told)
-            next_told += 1
-            if position is not None and position >= next_call:
-                yield from _messages(calls, next_call, position)
-                yield from texts
-                yield from _messages(calls, position, position + 1)
-                texts = []
-                next_call = position + 1
-    yield from _messages(calls, next_call, len(calls))
-    yield from texts
+    # Parallel calls may start in any order, so a text goes before the first of all that follow it.
+    texts_before: dict[int, list[Message]] = defaultdict(list)
+    position = len(calls)
+    number = len(told)
+    for message in reversed(reply):
+        if message.role == "call":
+            number -= 1
+            position = min(position, pairs.get(number, position))
+        elif message.role == "assistant":
+            texts_before[position].append(message)
+    for position, call in enumerate(calls):
+        yield from reversed(texts_before[position])
+        yield from _messages(call, position)
+    yield from reversed(texts_before[len(calls)])
 
 
-def _messages(calls: Sequence[Call], start: int, stop: int) -> Iterator[Message]:
-    for position in range(start, stop):
-        call = calls[position]
-        if call.outcome is None:
-            yield Message("call", call.arguments, call.name, call.id)
-        elif call.is_outcome_only:
-            yield call.outcome
-        else:
-            own_id = f"call {position}"  # The recorded one may be absent, or reused.
-            yield Message("call", call.arguments, call.name, own_id)
-            yield Message(call.outcome.role, call.outcome.value, call.name, own_id)
+def _messages(call: Call, position: int) -> Iterator[Message]:
+    if call.outcome is None:
+        yield Message("call", call.arguments, call.name, call.id)
+    elif call.is_outcome_only:
+        yield call.outcome
+    else:
+        own_id = f"call {position}"  # The recorded one may be absent, or reused.
+        yield Message("call", call.arguments, call.name, own_id)
+        yield Message(call.outcome.role, call.outcome.value, call.name, own_id)
 
 
 _Test = Callable[[Call, Call], bool]

@@ -7,6 +7,7 @@ from typing import Any
 
 from oloproof_conversation.logs import Message, Transcript
 from oloproof_traces.calls import as_they_ran, in_order, told_in_either
+from oloproof_traces.measuring import may_be_one_call
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import NANOSECONDS, Messages, Talk, Usage
 from oloproof_traces.turns import Turn
@@ -22,6 +23,8 @@ def joined(parts: Sequence[Turn]) -> Iterator[tuple[Turn, range]]:
     first = 0
     silent: list[Turn] = []
     for position, part in enumerate(parts):
+        if turn is not None and _is_repeat(turn, part):
+            continue
         if part.talk is None:
             if turn is not None and _is_waiting(turn):
                 turn = _with_actions(turn, part)
@@ -43,6 +46,20 @@ def joined(parts: Sequence[Turn]) -> Iterator[tuple[Turn, range]]:
         for later in silent:
             turn = _with_actions(turn, later)
         yield turn, range(first, len(parts))
+
+
+def _is_repeat(turn: Turn, part: Turn) -> bool:
+    """Whether a trace is a second library's record of one of a turn's model calls."""
+    if turn.talk is None or part.talk is None or part.talk.asked != turn.talk.asked:
+        return False
+    if part.model_calls != [part.period] or part.ran:
+        return False
+    if not {call.name for call in part.told} <= {call.name for call in turn.told}:
+        return False
+    if not any(may_be_one_call(usage, part.usage[0]) for usage in turn.usage):
+        return False
+    start, end = part.model_calls[0]
+    return any(first < start and end < last for first, last in turn.model_calls)
 
 
 def _is_waiting(turn: Turn) -> bool:
@@ -93,6 +110,7 @@ def _with_actions(turn: Turn, part: Turn, before: bool = False) -> Turn:
         passages=passages,
         usage=earlier.usage + later.usage,
         period=period,
+        model_calls=earlier.model_calls + later.model_calls,
     )
 
 

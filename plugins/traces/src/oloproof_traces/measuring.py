@@ -49,6 +49,13 @@ def usage(tree: Tree) -> list[Usage | None]:
     return calls
 
 
+def may_be_one_call(one: Usage | None, other: Usage | None) -> bool:
+    """Whether two records of a model call agree on its tokens, as far as they have any."""
+    if one is None or other is None:
+        return True
+    return all(one.get(key) == other.get(key) for key in ("input_tokens", "output_tokens"))
+
+
 def _calls(span: Span, inner: list[Usage | None]) -> list[Usage | None]:
     """The model calls that a span stands for, given those of the spans within it."""
     if span.kind == "model":

@@ -9,6 +9,7 @@ from oloproof.plugin import Source
 from oloproof_conversation.logs import Spool
 from oloproof_traces import conventions
 from oloproof_traces.conventions.attributes import Event, Recorded, first_of
+from oloproof_traces.measuring import may_be_one_call
 from oloproof_traces.reading import Describer
 from oloproof_traces.sessions import TraceReader
 from oloproof_traces.spans import WRONG_SHAPE, Span, Trace
@@ -25,6 +26,8 @@ class _Node(NamedTuple):
 
     where: str
     span: Span
+    library: str
+    """What recorded it."""
     session: str | None = None
     user: Any = None
     has_lost_attributes: bool = False
@@ -45,8 +48,9 @@ class OtlpTraces(TraceReader):
         with Spool[_Node]() as traces:
             for where, request in source.records():
                 try:
-                    for data, common in _spans(request):
-                        traces.add(data["traceId"].lower(), _node(where, data, common, describer))
+                    for data, common, library in _spans(request):
+                        node = _node(where, data, common, library, describer)
+                        traces.add(data["traceId"].lower(), node)
                 except WRONG_SHAPE:
                     source.reject(where, _NOT_OTLP)
             for trace_id, nodes in traces.groups():
@@ -57,18 +61,21 @@ class OtlpTraces(TraceReader):
                     yield _trace(trace_id, session, members, is_part=len(sessions) > 1)
 
 
-def _spans(request: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each span of an export request, with the attributes of its resource."""
+def _spans(request: Any) -> Iterator[tuple[Any, dict[str, Any], str]]:
+    """Each span of an export request, with the attributes of its resource and its library."""
     if "resourceSpans" not in request and request.keys() & {"resourceLogs", "resourceMetrics"}:
         return  # One file may hold all three signals.
     for resource in request["resourceSpans"]:
         common = _attributes(resource.get("resource") or {})
         for scope in resource.get("scopeSpans") or ():
+            library = str((scope.get("scope") or {}).get("name"))
             for data in scope.get("spans") or ():
-                yield data, common
+                yield data, common, library
 
 
-def _node(where: str, data: Any, common: dict[str, Any], describer: Describer) -> _Node:
+def _node(
+    where: str, data: Any, common: dict[str, Any], library: str, describer: Describer
+) -> _Node:
     """A span that cannot be read is kept too, so that its conversation can be told."""
     parent = str(data.get("parentSpanId") or "").lower()
     span = Span(
@@ -90,11 +97,11 @@ def _node(where: str, data: Any, common: dict[str, Any], describer: Describer) -
         span.error = _error(data, recorded)
         describer.describe(span, data.get("name"), conventions.read(recorded))
     except ConfigError as error:
-        return _Node(where, span, session, problem=str(error))
+        return _Node(where, span, library, session, problem=str(error))
     except WRONG_SHAPE:
-        return _Node(where, span, session, problem=_BAD_SPAN)
+        return _Node(where, span, library, session, problem=_BAD_SPAN)
     user = first_of(attributes, *conventions.USER_KEYS)
-    return _Node(where, span, session, user, bool(data.get("droppedAttributesCount")))
+    return _Node(where, span, library, session, user, bool(data.get("droppedAttributesCount")))
 
 
 def _each_once(nodes: list[_Node], source: Source) -> list[_Node]:
@@ -125,10 +132,38 @@ def _trace(trace_id: str, session: str | None, nodes: list[_Node], is_part: bool
     for node in nodes:
         if node.problem is not None:
             return Trace(node.where, trace_id, session, problem=node.problem)
+    _nest_repeats(nodes)
     users = [node.user for node in nodes if node.user is not None]
     metadata = {"user": users[0]} if users else {}
     spans = [node.span for node in nodes]
     return Trace(nodes[0].where, trace_id, session, spans, metadata, is_part=is_part)
+
+
+def _nest_repeats(nodes: list[_Node]) -> None:
+    """Put a second library's span of a model call under the first's, so that it counts once.
+
+    A framework's instrumentation may not make itself the parent of the model client's. `nodes` are
+    in the order of their starts.
+    """
+    unpaired: list[_Node] = []
+    for node in nodes:
+        inner = node.span
+        if inner.kind != "model":
+            continue
+        unpaired = [other for other in unpaired if other.span.end >= inner.start]
+        for other in unpaired:
+            if other.library != node.library and _repeats(inner, other.span):
+                inner.parent = other.span.id
+                unpaired.remove(other)
+                break
+        else:
+            unpaired.append(node)
+
+
+def _repeats(inner: Span, outer: Span) -> bool:
+    is_within = outer.start < inner.start and inner.end <= outer.end
+    is_same_question = inner.talk.asked == outer.talk.asked
+    return is_within and is_same_question and may_be_one_call(inner.usage, outer.usage)
 
 
 def _error(data: Any, recorded: Recorded) -> str | None:

@@ -31,6 +31,8 @@ class Turn:
     usage: list[Usage | None]
     period: tuple[int, int] | None
     """When it began and ended, if that is known."""
+    model_calls: list[tuple[int, int]]
+    """When each of them began and ended."""
     first_chunk: int | None = None
 
 
@@ -132,6 +134,7 @@ def _actions(trace: Trace, current: Sequence[Span], counts: Counter[str]) -> Tur
         passages=_passages(by_start, tree, counts),
         usage=measuring.usage(tree),
         period=measuring.period(trace),
+        model_calls=[(span.start, span.end) for span in by_start if span.kind == "model"],
     )
 
 

@@ -7,6 +7,7 @@ from oloproof_conversation.logs import Message, from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
     are_choices,
+    decoded,
     first_of,
     messages_in,
     text_of,
@@ -52,7 +53,10 @@ def read(span: Recorded) -> Reading:
         reading.given = from_json(
             first_of(attributes, "gen_ai.tool.call.arguments", "tool_arguments")
         )
-        reading.made = from_json(first_of(attributes, "gen_ai.tool.call.result", "tool_response"))
+        result = first_of(attributes, "gen_ai.tool.call.result", "tool_response")
+        if isinstance(result, str) and result.startswith('"'):  # a text, written as JSON
+            result = decoded(result)
+        reading.made = from_json(result)
     elif reading.kind == "retriever":
         reading.made = from_json(attributes.get("gen_ai.retrieval.documents"))
     else:

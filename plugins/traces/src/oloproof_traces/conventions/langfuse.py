@@ -43,6 +43,8 @@ def read(span: Recorded) -> Reading:
     )
     if reading.kind is None and (reading.given is not None or reading.made is not None):
         reading.kind = "model" if "langfuse.observation.model.name" in attributes else "step"
+    if reading.kind == "model" and isinstance(reading.given, list):
+        reading.given = [item for item in reading.given if not _is_tool_definition(item)]
     if attributes.get("langfuse.observation.level") == "ERROR":
         message = text_of(attributes, "langfuse.observation.status_message")
         reading.error = message or "the observation failed"
@@ -64,6 +66,15 @@ def _read_trace(attributes: dict[str, Any], reading: Reading) -> None:
         reading.is_root = True
     if made is not None:
         reading.made = made
+
+
+def _is_tool_definition(item: Any) -> bool:
+    """The handler for LangChain lists the tools on offer as if they were tools' messages."""
+    if not isinstance(item, dict) or item.keys() != {"role", "content"} or item["role"] != "tool":
+        return False
+    definition = item["content"]
+    keys = ("type", "function", "input_schema", "parameters", "function_declarations", "toolSpec")
+    return isinstance(definition, dict) and not definition.keys().isdisjoint(keys)
 
 
 def _moment(value: Any) -> int | None:
