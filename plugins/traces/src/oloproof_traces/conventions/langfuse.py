@@ -34,6 +34,8 @@ TYPES: dict[str, Kind] = {
 def read(span: Recorded) -> Reading:
     """What a span's `langfuse.*` attributes say."""
     attributes = span.attributes
+    if not any(key.startswith("langfuse.") for key in attributes):
+        return Reading()
     reading = Reading(
         kind=kind_in(attributes, "langfuse.observation.type", TYPES),
         given=from_json(attributes.get("langfuse.observation.input")),
