@@ -4,8 +4,11 @@ from oloproof_core.api.evaluating import aevaluate as aevaluate
 from oloproof_core.api.evaluating import aevaluate_comparison as aevaluate_comparison
 from oloproof_core.api.evaluating import evaluate as evaluate
 from oloproof_core.api.evaluating import evaluate_comparison as evaluate_comparison
+from oloproof_core.api.evaluating import evaluate_variants as evaluate_variants
+from oloproof_core.api.history import list_runs as list_runs
 from oloproof_core.api.run import Run as Run
 from oloproof_core.api.run import load_run as load_run
+from oloproof_core.api.variants import Variants as Variants
 from oloproof_core.builtin.functions import evaluator as evaluator
 from oloproof_core.builtin.functions import system as system
 from oloproof_core.contracts.case import CaseContext as CaseContext

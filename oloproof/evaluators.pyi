@@ -20,5 +20,6 @@ from oloproof_core.builtin.checks import Contains as Contains
 from oloproof_core.builtin.checks import ExactMatch as ExactMatch
 from oloproof_core.builtin.checks import Regex as Regex
 from oloproof_core.builtin.json_schema import JsonSchema as JsonSchema
+from oloproof_core.builtin.pairwise_judge import PairwiseJudge as PairwiseJudge
 from oloproof_core.builtin.prompt_judge import make_judge as make_judge
 from oloproof_core.builtin.rubric_judge import RubricJudge as RubricJudge

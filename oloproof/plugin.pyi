@@ -1,8 +1,14 @@
 from oloproof_core.analysis.bounds import dirichlet_bound as dirichlet_bound
-from oloproof_core.api.reporting import Reporter as Reporter
-from oloproof_core.api.reporting import format_interval as format_interval
+from oloproof_core.api.asking import Asker as Asker
+from oloproof_core.api.asking import share_of_cases as share_of_cases
+from oloproof_core.api.history import metric_history as metric_history
+from oloproof_core.api.history import with_baseline as with_baseline
+from oloproof_core.api.labelling import Labelling as Labelling
+from oloproof_core.cli.config import judge_options as judge_options
 from oloproof_core.cli.options import run_argument as run_argument
 from oloproof_core.cli.options import store_option as store_option
+from oloproof_core.cli.tables import show_table as show_table
+from oloproof_core.cli.terminal import say as say
 from oloproof_core.contracts.data import as_data as as_data
 from oloproof_core.contracts.data import as_text as as_text
 from oloproof_core.contracts.data import lookup as lookup
@@ -20,6 +26,10 @@ from oloproof_core.contracts.provider import Provider as Provider
 from oloproof_core.contracts.references import FilePath as FilePath
 from oloproof_core.contracts.references import Function as Function
 from oloproof_core.contracts.references import import_reference as import_reference
+from oloproof_core.contracts.reporter import Reporter as Reporter
+from oloproof_core.contracts.reporter import Table as Table
+from oloproof_core.contracts.reporter import TableSource as TableSource
+from oloproof_core.contracts.reporter import format_interval as format_interval
 from oloproof_core.contracts.scale import Scale as Scale
 from oloproof_core.contracts.statistics import Interval as Interval
 from oloproof_core.contracts.statistics import Sample as Sample

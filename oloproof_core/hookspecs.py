@@ -133,4 +133,13 @@ def oloproof_row_filters() -> Iterable[Extension]:
     return ()
 
 
+@hookspec
+def oloproof_result_tables() -> Iterable[Extension]:
+    """Subclasses of `TableSource`, whose tables every display of a result shows.
+
+    yield Extension("causes", "oloproof_triage.tables:Causes", "Why cases failed")
+    """
+    return ()
+
+
 KINDS = tuple(name.removeprefix("oloproof_") for name in dir() if name.startswith("oloproof_"))

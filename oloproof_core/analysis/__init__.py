@@ -1,1 +1,1 @@
-"""From stored judgments to metrics with intervals."""
+"""Pure functions from values to intervals. Nothing here reads the store."""

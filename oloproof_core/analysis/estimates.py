@@ -1,28 +1,49 @@
-"""From cases' readings to a metric with its interval."""
+"""From a tally of verdicts to a metric with its interval."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from math import fsum
 from typing import NamedTuple
 
+from oloproof_core.analysis import units
 from oloproof_core.analysis.measures import Measure, Reading, counted_parts
 from oloproof_core.analysis.methods import Chosen, Methods
-from oloproof_core.contracts.statistics import Interval, Metric, Sample
-from oloproof_core.contracts.verdict import Verdict
+from oloproof_core.analysis.tally import Tally, all_verdicts
+from oloproof_core.analysis.units import Cases, Unit
+from oloproof_core.contracts.statistics import Interval, Metric, Sample, StatisticalMethod
 
-Tally = Mapping[tuple[str | None, tuple[Verdict, ...], tuple[Verdict, ...] | None], int]
-"""Numbers of cases by their group, their verdicts, and in a comparison the baseline's."""
+SUITE = "suite"
+"""The `method` of a metric that is about these cases alone."""
 
 
 class Estimate(NamedTuple):
-    """A metric, with what advice needs: the observed units, and whether they are 0/1 data."""
+    """A metric, with what deciding and advising need beside it."""
 
     metric: Metric
     observed: Sample | None = None
     binary: bool = False
     of_passes: bool = True
     min_units: int = 1
+    doubt: str | None = None
+    """The reason why no rule can pass on it, whatever the interval, if there is one."""
+
+
+class _Samples(NamedTuple):
+    """The same units three times: with missing values at their worst, at their best, left out."""
+
+    worst: Sample
+    best: Sample
+    seen: Sample | None
+
+
+class _TheseCasesOnly(StatisticalMethod):
+    """No allowance for chance, so only missing values give the interval any width."""
+
+    exact = True
+
+    def interval(self, sample: Sample, level: float) -> Interval:
+        mean = round(sample.mean, 12)  # So that 1 of 20 fewer is just -0.05.
+        return Interval(mean, mean)
 
 
 @dataclass(frozen=True)
@@ -34,118 +55,141 @@ class Analysis:
     grouped: bool
     max_group_size: int | None = None
     stopped_early: bool = False
+    equal_groups: bool = False
+    """Whether each group counts once, whatever its size."""
+    on_suite: bool = False
+    """Whether the cases are a checklist, and no sample."""
+
+    def is_clustered(self, measure: Measure) -> bool:
+        return self.grouped or measure.of_parts
 
     def method(self, measure: Measure, paired: bool) -> Chosen:
-        clustered = self.grouped or measure.of_parts
+        if self.on_suite:
+            return Chosen(SUITE, _TheseCasesOnly())
+        paired = paired or measure.kind == "preference"
+        clustered = self.is_clustered(measure)
+        if clustered and self.equal_groups:  # The groups' means are independent scores.
+            return self.methods.choose(binary=False, paired=paired, clustered=False)
         return self.methods.choose(binary=measure.binary, paired=paired, clustered=clustered)
 
-    def estimate(self, measure: Measure, tally: Tally, paired: bool = False) -> Estimate:
-        readings = _readings(measure, tally, self._most_parts(tally) if measure.of_parts else 1)
-        counted = [(group, reading, n) for group, reading, n in readings if reading]
+    def estimate(
+        self,
+        measure: Measure,
+        tally: Tally,
+        paired: bool = False,
+        group_sizes: Mapping[str, float] | None = None,
+    ) -> Estimate:
+        """One metric. If `paired`, the candidate's value minus the baseline's."""
         low, high = measure.low, measure.high
-        low, high = (low - high, high - low) if paired else (low, high)
-        worst, best, seen = (
-            self._sample(units, low, high) for units in _units(counted, self.grouped)
-        )
+        if paired:
+            low, high = low - high, high - low
+        cases = self._read(measure, tally)
+        samples = self._samples(cases, low, high, group_sizes)
         name, method = self.method(measure, paired)
-        clustered = self.grouped or measure.of_parts
-        too_few = worst is not None and worst.n < method.min_units
-        limits, estimate = Interval(low, high), seen.mean if seen else None
-        if worst and best and seen and not too_few:
-            limits = method.interval(worst, self.level)
-            if best != worst:
-                other = method.interval(best, self.level)
-                approximate = limits.approximate or other.approximate
-                limits = Interval(limits.lower, other.upper, approximate, limits.note or other.note)
-            if not limits.lower <= seen.mean <= limits.upper:
-                # Half-seen pairs or repeats rule out the mean of those that were seen whole.
-                estimate = min(best.mean, max(worst.mean, seen.mean))
+        too_few = samples is not None and samples.worst.n < method.min_units
+
+        limits = Interval(low, high)
+        if samples and samples.seen and not too_few:
+            limits = self._limits(method, samples)
         if measure.of_parts and self._guesses_a_size(tally):
             note = "a missing case is taken to be no longer than the longest seen"
             limits = replace(limits, approximate=True, note=note)
+
+        clustered = self.is_clustered(measure)
+        # Limits that hold at any stopping time exist only for independent cases.
+        exact = method.exact and not limits.approximate and not (clustered and self.stopped_early)
         metric = Metric(
             name=measure.name,
             criterion=measure.criterion,
-            estimate=estimate,
+            estimate=_point_estimate(samples, limits),
             lower=max(low, float(limits.lower)),
             upper=min(high, float(limits.upper)),
-            n_observed=sum(reading.observed * n for _, reading, n in counted),
-            n_missing=sum(reading.missing * n for _, reading, n in counted),
-            n_not_applicable=sum(n for _, reading, n in readings if not reading),
-            n_groups=worst.n if worst and clustered else None,
+            n_observed=sum(each.reading.observed * each.number for each in cases),
+            n_missing=sum(each.reading.missing * each.number for each in cases),
+            n_not_applicable=tally.total() - sum(each.number for each in cases),
+            n_groups=samples.worst.n if samples and clustered else None,
             too_few_groups=too_few,
             method=name,
-            exact=method.exact
-            and not limits.approximate
-            and not (clustered and self.stopped_early),
+            exact=exact,
             value_range=(low, high),
             note=limits.note,
+            kind=measure.kind,
         )
+        observed = samples.seen if samples else None
         binary = measure.binary and not clustered
-        return Estimate(metric, seen, binary, measure.of_passes, method.min_units)
+        return Estimate(metric, observed, binary, measure.of_passes, method.min_units)
+
+    def _read(self, measure: Measure, tally: Tally) -> list[Cases]:
+        """The cases that the criterion applies to."""
+        longest = self._most_parts(tally) if measure.of_parts else 1
+        cases = []
+        for judged, number in tally.items():
+            reading = units.read_case(measure, judged, longest)
+            if reading:
+                cases.append(Cases(judged.group if self.grouped else None, reading, number))
+        return cases
+
+    def _samples(
+        self, cases: list[Cases], low: float, high: float, group_sizes: Mapping[str, float] | None
+    ) -> _Samples | None:
+        def sample(view: Callable[[Reading], Unit | None]) -> Sample | None:
+            members = []
+            for group, reading, number in cases:
+                unit = view(reading)
+                if unit:
+                    members.append((group, unit, number))
+            return self._sample(units.gather(members, group_sizes), low, high)
+
+        worst, best = sample(units.at_worst), sample(units.at_best)
+        return _Samples(worst, best, sample(units.as_seen)) if worst and best else None
+
+    def _sample(self, found: Counter[Unit], low: float, high: float) -> Sample | None:
+        if self.equal_groups:
+            unweighted: Counter[Unit] = Counter()
+            for unit, number in found.items():
+                unweighted[Unit(unit.mean, 1)] += number
+            found = unweighted
+        if not found:
+            return None
+        kinds = sorted(found)
+        return Sample(
+            values=tuple(min(high, max(low, unit.mean)) for unit in kinds),  # against rounding
+            counts=tuple(found[unit] for unit in kinds),
+            sizes=tuple(unit.size for unit in kinds),
+            low=low,
+            high=high,
+            max_size=None if self.equal_groups else self.max_group_size,
+        )
+
+    def _limits(self, method: StatisticalMethod, samples: _Samples) -> Interval:
+        """The lower limit of the worst case, and the upper limit of the best."""
+        worst = method.interval(samples.worst, self.level)
+        if samples.best == samples.worst:
+            return worst
+        best = method.interval(samples.best, self.level)
+        approximate = worst.approximate or best.approximate
+        return Interval(worst.lower, best.upper, approximate, worst.note or best.note)
 
     def _guesses_a_size(self, tally: Tally) -> bool:
-        sized = {bool(verdict.parts) for verdict in _verdicts(tally) if verdict.applicable}
-        return len(sized) > 1 and (self.grouped or not self.max_group_size)
+        """Whether a case that never ran was given a number of parts that nothing guarantees."""
+        if not self.grouped and (self.max_group_size or self.equal_groups):
+            return False
+        has_parts = {bool(verdict.parts) for verdict in all_verdicts(tally) if verdict.applicable}
+        return has_parts == {True, False}
 
     def _most_parts(self, tally: Tally) -> int:
-        """The size to allow for in a case that never ran. Only a declared one is a guarantee."""
-        seen = max((len(counted_parts(verdict)) for verdict in _verdicts(tally)), default=1)
-        return max(seen, 1 if self.grouped else self.max_group_size or 1)
-
-    def _sample(
-        self, units: Counter[tuple[float, float]], low: float, high: float
-    ) -> Sample | None:
-        if not units:
-            return None
-        kinds = sorted(units)
-        means, sizes = zip(*kinds, strict=True)
-        values = tuple(low if mean < low else high if mean > high else mean for mean in means)
-        counts = tuple(map(units.__getitem__, kinds))
-        most = self.max_group_size
-        return Sample(values=values, counts=counts, sizes=sizes, low=low, high=high, max_size=most)
+        """The number of parts to allow for in a case that never ran."""
+        lengths = [len(counted_parts(verdict)) for verdict in all_verdicts(tally)]
+        if self.max_group_size and not self.grouped:
+            lengths.append(self.max_group_size)
+        return max([1, *lengths])
 
 
-def _verdicts(tally: Tally) -> Iterable[Verdict]:
-    return (verdict for _, *sides in tally for side in sides for verdict in side or ())
-
-
-def _readings(
-    measure: Measure, tally: Tally, longest: int
-) -> list[tuple[str | None, Reading | None, int]]:
-    """None stands for a case to which the criterion does not apply."""
-
-    def read(verdicts: Iterable[Verdict]) -> Reading | None:
-        applying = [verdict for verdict in verdicts if verdict.applicable]
-        return measure.read(applying, longest) if applying else None
-
-    found = []
-    for (group, verdicts, baseline), n in tally.items():
-        reading = read(verdicts)
-        if baseline is not None and (reading or read(baseline)):
-            # Where it applies to one side only, the change itself may be the cause: missing.
-            unknown = Reading(measure.low, measure.high, None, 0, longest, longest)
-            reading = (reading or unknown).minus(read(baseline) or unknown)
-        found.append((group, reading, n))
-    return found
-
-
-def _units(
-    readings: list[tuple[str | None, Reading, int]], grouped: bool
-) -> list[Counter[tuple[float, float]]]:
-    """Independent units, counted by mean and size: at worst, at best, and as observed."""
-    units: list[Counter[tuple[float, float]]] = [Counter(), Counter(), Counter()]
-    groups: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
-    for group, reading, n in readings:
-        views = [(reading.worst, reading.size), (reading.best, reading.size)]
-        if reading.value is not None:
-            views.append((reading.value, reading.seen_size))
-        for view, (mean, size) in enumerate(views):
-            if grouped and group is not None:
-                groups[view, group].append((mean * size * n, size * n))
-            else:
-                units[view][mean, size] += n
-    for (view, _), members in groups.items():
-        total, size = map(fsum, zip(*members, strict=True))
-        units[view][total / size, round(size, 9)] += 1
-    return units
+def _point_estimate(samples: _Samples | None, limits: Interval) -> float | None:
+    if samples is None or samples.seen is None:
+        return None
+    seen = samples.seen.mean
+    if limits.lower <= seen <= limits.upper:
+        return seen
+    # Half-seen pairs or repeats rule out the mean of those that were seen whole.
+    return min(samples.best.mean, max(samples.worst.mean, seen))

@@ -1,11 +1,14 @@
 """Which statistical method bounds which metric."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oloproof_core.contracts.options import Options, located
 from oloproof_core.contracts.statistics import StatisticalMethod
 from oloproof_core.errors import ConfigError
-from oloproof_core.extensions import registry
+from oloproof_core.extensions.building import build, unpack
+
+MethodSpec = str | dict[str, Any]
+"""A registered name, or {type: NAME, ...} with the method's options."""
 
 
 class Chosen(NamedTuple):
@@ -14,33 +17,48 @@ class Chosen(NamedTuple):
 
 
 class Methods(Options):
-    """A registered method for each kind of evidence."""
+    """A registered method for each kind of evidence: its name, or {type: NAME, ...options}."""
 
-    rate: str = "clopper_pearson"
+    rate: MethodSpec = "clopper_pearson"
     """Pass rates of independent cases."""
-    score: str = "dirichlet"
+    score: MethodSpec = "dirichlet"
     """Scores, and rates over repeats."""
-    paired: str = "dirichlet"
+    paired: MethodSpec = "dirichlet"
     """Differences between two runs."""
-    clustered: str = "dirichlet"
+    clustered: MethodSpec = "dirichlet"
     """Cases that share a group_id, and turns of a conversation; single or paired."""
 
+    def check(self) -> None:
+        """Refuse a method that was named and cannot be made, even if this run would not use it."""
+        for slot in sorted(self.model_fields_set):
+            with located(f"methods, {slot}"):
+                build("statistical_methods", StatisticalMethod, getattr(self, slot))
+
     def choose(self, *, binary: bool, paired: bool, clustered: bool) -> Chosen:
-        slot = "clustered" if clustered else "paired" if paired else "rate" if binary else "score"
-        name = getattr(self, slot)
+        if clustered:
+            slot = "clustered"
+        elif paired:
+            slot = "paired"
+        else:
+            slot = "rate" if binary else "score"
+        spec = getattr(self, slot)
         # The core's "dirichlet" is for independent cases; its clustered form is a plugin's.
-        name = "clustered_dirichlet" if (slot, name) == ("clustered", "dirichlet") else name
-        why = "cases that share a group_id, and turns, are not independent"
-        with located(
-            why if clustered and slot not in self.model_fields_set else f"methods, {slot}"
-        ):
-            method: StatisticalMethod = registry.load("statistical_methods", name)()
-            needs = {
-                "binary" if binary else "bounded",
-                "paired" if paired else "single",
-                "clustered" if clustered else "independent",
-            }
-            if lacking := needs - set(method.handles):
+        if clustered and spec == "dirichlet":
+            spec = "clustered_dirichlet"
+        needs = {
+            "binary" if binary else "bounded",
+            "paired" if paired else "single",
+            "clustered" if clustered else "independent",
+        }
+
+        where = f"methods, {slot}"
+        if clustered and slot not in self.model_fields_set:
+            where = "cases that share a group_id, and turns, are not independent"
+        with located(where):
+            method = build("statistical_methods", StatisticalMethod, spec)
+            name, _, _ = unpack("statistical_methods", StatisticalMethod, spec)
+            lacking = needs - set(method.handles)
+            if lacking:
                 raise ConfigError(
                     f'"{name}" does not handle {" or ".join(sorted(lacking))} data. '
                     "Choose another from `oloproof plugins list`."

@@ -8,7 +8,8 @@ from typing import Any
 
 from oloproof_core.api.comparison import Comparison
 from oloproof_core.api.run import Run
-from oloproof_core.api.starting import start_comparison, start_run
+from oloproof_core.api.starting import start_comparison, start_run, start_variants
+from oloproof_core.api.variants import Variants
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.store import StorePath
 
@@ -34,6 +35,7 @@ def evaluate(
     seed: int = 0,
     slices: Sequence[str] = (),
     prices: Mapping[str, Mapping[str, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> Run:
     """Run a system on a dataset, judge each case, store it all, and gate it by a policy.
 
@@ -61,6 +63,7 @@ def evaluate(
         seed: Shuffles the cases for `early_stop`.
         slices: Metadata keys by which metrics are also shown.
         prices: By model, `{"input": 2, "output": 8}` in US dollars for a million tokens.
+        tags: Keys and values to find the run by. The git commit and branch are added.
 
     Example:
         run = evaluate(
@@ -92,6 +95,7 @@ async def aevaluate(
     seed: int = 0,
     slices: Sequence[str] = (),
     prices: Mapping[str, Mapping[str, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> Run:
     """`evaluate`, on the caller's event loop.
 
@@ -111,6 +115,7 @@ def evaluate_comparison(
     dataset: Any = None,
     evaluators: Sequence[Any] = (),
     policy: Any = None,
+    resume: str | None = None,
     store: StorePath = None,
     concurrency: int | Mapping[str, int] = 8,
     timeout: float | None = None,
@@ -125,12 +130,16 @@ def evaluate_comparison(
     seed: int = 0,
     slices: Sequence[str] = (),
     prices: Mapping[str, Mapping[str, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> Comparison:
     """Run two systems on the same cases, and gate the candidate against the baseline.
 
     Args:
-        candidate: The system that may ship; or a stored run, or its id.
-        baseline: The system to hold it against; or a stored run, or its id.
+        candidate: The system that may ship; or a run, or what `load_run` takes. With None, the
+            dataset's recorded outputs are the candidate's.
+        baseline: The system or the run to hold it against. A run that lacks some of `evaluators`
+            is judged again, as a new run, if it has its outputs.
+        resume: A stored run of the candidate to go on with.
         dataset: As for `evaluate`. By default, the cases of the side that is a stored run.
         evaluators: As for `evaluate`, like every other argument. `early_stop` is refused.
 
@@ -150,6 +159,7 @@ async def aevaluate_comparison(
     dataset: Any = None,
     evaluators: Sequence[Any] = (),
     policy: Any = None,
+    resume: str | None = None,
     store: StorePath = None,
     concurrency: int | Mapping[str, int] = 8,
     timeout: float | None = None,
@@ -164,6 +174,7 @@ async def aevaluate_comparison(
     seed: int = 0,
     slices: Sequence[str] = (),
     prices: Mapping[str, Mapping[str, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> Comparison:
     """`evaluate_comparison`, on the caller's event loop.
 
@@ -174,3 +185,46 @@ async def aevaluate_comparison(
         comparison = await aevaluate_comparison(candidate=bot, baseline="latest", evaluators=checks)
     """
     return await start_comparison(**locals())
+
+
+def evaluate_variants(
+    *,
+    candidates: Mapping[str, Any],
+    baseline: Any,
+    dataset: Any = None,
+    evaluators: Sequence[Any] = (),
+    policy: Any = None,
+    store: StorePath = None,
+    concurrency: int | Mapping[str, int] = 8,
+    timeout: float | None = None,
+    repeats: int = 1,
+    retries: int = 3,
+    executor: Any = None,
+    judge_defaults: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    max_judge_calls: int | None = None,
+    max_judge_tokens: int | None = None,
+    slices: Sequence[str] = (),
+    prices: Mapping[str, Mapping[str, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> Variants:
+    """Compare several prompts or models with one baseline, and say which of them may ship.
+
+    They share the chance of a false PASS, so each interval is wider than it would be alone.
+
+    Args:
+        candidates: By name, each system or run.
+        baseline: The name of one of them, or another system or run.
+        dataset: As for `evaluate_comparison`, like every other argument.
+
+    Example:
+        variants = evaluate_variants(
+            candidates={"short": short_bot, "warm": warm_bot},
+            baseline=bot,
+            dataset="cases.jsonl",
+            evaluators=[ExactMatch()],
+            policy="release.yaml",
+        )
+        print(variants.allowed)
+    """
+    return run_blocking(start_variants(**locals()))

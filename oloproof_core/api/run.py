@@ -1,68 +1,101 @@
 """A stored run, read through a policy."""
 
-from collections import Counter, defaultdict
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from oloproof_core.analysis.measures import CORRECTED, measures
-from oloproof_core.api.reporting import Result
-from oloproof_core.contracts.case import CaseResult
+from oloproof_core.analysis.positions import by_position
+from oloproof_core.api.references import find_run
+from oloproof_core.api.result import Result, as_json, metrics_as_json, plugin_tables, summary
+from oloproof_core.contracts.case import CaseResult, Judgment
 from oloproof_core.contracts.data import printable
-from oloproof_core.contracts.records import RunRecord, Status
+from oloproof_core.contracts.records import Status
+from oloproof_core.contracts.reporter import Table
 from oloproof_core.contracts.statistics import Metric
-from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.errors import UNFINISHED, ConfigError
-from oloproof_core.gate import assessment as assessing
+from oloproof_core.gate.assessment import Assessment
+from oloproof_core.gate.checking import load_policy
 from oloproof_core.gate.decisions import Gate
-from oloproof_core.gate.policy import Policy, load_policy
+from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.finding import errors_by_cause, find_cases, flaky_cases
+from oloproof_core.gate.notes import run_notes
+from oloproof_core.gate.policy import Policy, stored_policy
 from oloproof_core.gate.slices import check_slice
 from oloproof_core.labels.agreement import Agreement
-from oloproof_core.store.rows import read_verdicts
-from oloproof_core.store.store import Store, StorePath
+from oloproof_core.store.store import StorePath
 from oloproof_core.store.stored_run import StoredRun
 
-MOST_POSITIONS = 100
+_COLUMNS = ("id", "repeat", "group_id", "input", "expected", "output", "error")
+_RECORD_IN_JSON = {
+    *("id", "created", "status", "stop_reason", "system", "suite", "evaluators", "repeats"),
+    *("stopped_after", "judged_from", "plugins", "usage", "tags"),
+}
 
 
 class Run(Result):
-    """Evidence in the store, and what follows from it. `evaluate` and `load_run` give one."""
+    """Evidence in the store, and what follows from it. `evaluate` and `load_run` give one.
+
+    Attributes:
+        id: Such as "run_86492233a092".
+        created: When it began, in ISO format.
+        status: "finished", "unfinished" or "running".
+        stop_reason: Why it is unfinished.
+        system: Its `name`, its `version` and what it `records`.
+        suite: Its `source`, `digest`, `n_cases` and `n_groups`.
+        evaluators: By criterion, each one's `id`, `scale`, `parts`, `uses_model` and `rubric`.
+        repeats: How often each case was run.
+        n_cases: The cases that count: fewer than the suite's if it `stopped_early`.
+        confidence_level: The policy's.
+        slice_keys: The metadata keys that it was run with as `slices`.
+        plugins: The versions of those that it used.
+        usage: Counts of calls to models, and of their tokens.
+        tags: Those that it was given, and its git "commit" and "branch".
+
+    Example:
+        run = load_run("latest")
+        print(run.metrics["polite"].lower, [case.id for case in run.failures()])
+    """
 
     def __init__(self, stored: StoredRun, policy: Policy | None = None) -> None:
         record = stored.record
-        self._stored, self._record = stored, record
-        self._policy = policy or Policy(**(record.policy or {}))
-        self._assessment = assessing.Assessment(stored, self._policy)
+        self._stored = stored
+        self._assessment = Assessment(stored, policy or stored_policy(record))
         self.id = record.id
         self.created = record.created
         self.status = record.status
         self.stop_reason = record.stop_reason
         self.system = record.system
         self.suite = record.suite
-        self.evaluators = {info.criterion: info for info in record.evaluators}
+        self.evaluators = record.criteria
         self.repeats = record.repeats
         self.n_cases = record.n_cases
         self.stopped_early = record.stopped_after is not None
-        self.confidence_level = self._policy.confidence_level
+        self.confidence_level = self._assessment.policy.confidence_level
         self.slice_keys = record.slices
         self.plugins = record.plugins
         self.usage = record.usage
+        self.tags = record.tags
 
     def __repr__(self) -> str:
-        return printable(self._summary(f"run {self.id} of {self.system}, {self.status}", False))
+        title = f"run {self.id} of {self.system}, {self.status}"
+        return printable(summary(title, self.metrics, self.gate, signed=False))
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return {name: found.metric for name, found in self._assessment.estimates.items()}
-
-    @property
-    def _metrics(self) -> dict[str, Metric]:
-        return self.metrics
+        """Each criterion's metrics by name, and the measurements that a rule names."""
+        return self._assessment.metrics.of_run()
 
     @cached_property
+    def measurements(self) -> dict[str, Metric]:
+        """Such as "latency.p50", "latency.p95" and "cost.mean"."""
+        return self._assessment.metrics.measurements()
+
+    @property
     def gate(self) -> Gate | None:
-        return assessing.gate(self._assessment)
+        """The decision. None without a policy."""
+        return self._assessment.gate
 
     @property
     def exit_code(self) -> int:
@@ -79,149 +112,158 @@ class Run(Result):
     @property
     def notes(self) -> list[str]:
         """What a reader of the results should also know."""
-        record, notes = self._record, stored_notes(self._record)
-        if record.stopped_after:
-            total = record.suite.n_cases
-            saved = total - record.usage.get("cases_run", total)
-            notes.append(
-                f"stopped early: the first {record.stopped_after} of {total} shuffled cases "
-                f"decided the gate, which saved {saved} cases ({saved / total:.0%})"
-            )
-        elif record.early_stop_seed is not None:
-            level = self._assessment.analysis.level
-            notes.append(f"early stopping was on, so intervals are at {level:.4g} to pay for it")
-        for name, metric in self.metrics.items():
-            people = self.metrics.get(f"{name}.{CORRECTED}")
-            if people and (people.upper < metric.lower or metric.upper < people.lower):
-                notes.append(
-                    f"this run's labels contradict the judge of {name}, whatever its validation "
-                    f"says. Put the rule on {people.name}"
-                )
-        if self.gate and (skipped := [rule.id for rule in self._policy.rules if rule.kind]):
-            notes.append(f"rules that only a comparison can decide: {', '.join(skipped)}")
+        notes = run_notes(self._assessment, self.metrics)
+        undecided = [rule.id for rule in self._assessment.policy.rules if rule.compares]
+        if self.gate and undecided:
+            notes.append(f"rules that only a comparison can decide: {', '.join(undecided)}")
         return notes
 
     @cached_property
     def errors(self) -> dict[str, int]:
-        """Why judgments are missing: the number of cases for each cause."""
-        kinds: dict[str, dict[str, int]] = defaultdict(dict)
-        for cause, count in self._stored.causes().items():
-            kinds[cause.partition(": ")[0]][cause] = count
-        found: Counter[str] = Counter()
-        for causes in kinds.values():  # Messages that name their case would each be a cause.
-            merged = {f"{next(iter(causes))} (and others like it)": sum(causes.values())}
-            found.update(merged if len(causes) > 3 else causes)
-        return dict(found.most_common())
+        """Why judgments are missing: the number of cases for each cause. A case counts once."""
+        return errors_by_cause(self._stored)
+
+    @property
+    def progress(self) -> float:
+        """The share of its work that is done, from 0 to 1. It is read afresh each time."""
+        return min(1.0, self._stored.count_judged() / (self.n_cases * self.repeats))
 
     def iter_cases(self) -> Iterator[CaseResult]:
         """As `cases`, without holding them all in memory."""
-        criteria = list(self.evaluators)
-        return (case.read(criteria) for case in self._stored.cases())
+        return self._stored.results()
 
     def cases(self) -> list[CaseResult]:
         """Every case, once for each repeat."""
         return list(self.iter_cases())
 
     def failures(self) -> list[CaseResult]:
-        return [case for case in self.iter_cases() if case.failed]
+        """The cases with a judgment that `counts_against` them."""
+        return [case for _, case in self.find_cases(outcome="fail")]
 
     def missing(self) -> list[CaseResult]:
+        """The cases that lack a judgment."""
         return [case for case in self.iter_cases() if case.missing]
 
+    def counts_against(self, criterion: str, judgment: Judgment) -> bool:
+        """Whether a judgment is a failure. Under a `max` rule, as on leaks, a True is one."""
+        return self._assessment.counts_against(criterion, judgment)
+
+    def find_cases(
+        self,
+        *,
+        criterion: str | None = None,
+        outcome: str | None = None,
+        containing: str = "",
+        start: int = 0,
+    ) -> Iterator[tuple[int, CaseResult]]:
+        """Matching cases with their positions, in order and in flat memory.
+
+        Args:
+            criterion: The one that `outcome` is about. By default, any.
+            outcome: "pass", "fail", "missing", "n/a", or a category or a score.
+            containing: Text that the case's id, data, output or rationales hold, in any case.
+            start: The position to begin at, as for the next page.
+        """
+        return find_cases(self._assessment, criterion, outcome, containing, start)
+
     def case(self, id: str, repeat: int = 1) -> CaseResult:
+        """One case by its id, or a ConfigError."""
         for found in self._stored.case(str(id)):
             if found.repeat == repeat:
                 return found.read(list(self.evaluators))
+        which = f", repeat {repeat}" if repeat != 1 else ""
         raise ConfigError(
-            f'{self.id} has no case "{id}"{f", repeat {repeat}" if repeat != 1 else ""}. '
-            f"`oloproof inspect {self.id} --all` lists them."
+            f'{self.id} has no case "{id}"{which}. `oloproof inspect {self.id} --all` lists them.'
         )
 
     def flaky(self) -> dict[str, list[str]]:
         """For each criterion, the ids of cases that passed on some repeats and failed on others."""
-
-        def mixed(text: str | None) -> bool:
-            return {True, False} <= {verdict.passed for verdict in read_verdicts(text)}
-
-        found = {
-            criterion: [row.id for row in self._stored.verdicts(criterion) if mixed(row.verdicts)]
-            for criterion in (self.evaluators if self.repeats > 1 else ())
-        }
-        return {criterion: ids for criterion, ids in found.items() if ids}
+        return flaky_cases(self._stored)
 
     def slices(self, key: str) -> dict[str, dict[str, Metric]]:
-        """Metrics for each value of a metadata key. They describe; no rule can rest on them."""
-        check_slice(key, self.iter_cases())
-        return self._assessment.slices(key)
+        """Metrics for each value of a metadata key. They describe; a rule needs `where`."""
+        check_slice(key, metadata_of(self._stored))
+        return self._assessment.metrics.slices(key)
 
     def by_position(self, criterion: str) -> dict[int, Metric]:
         """For a per-turn criterion, the pass rate at each turn, among cases that have that turn."""
-        info = self._stored.evaluator(criterion)
-        tally = self._assessment.tally(criterion)
-        longest = max(len(verdict.parts) for _, verdicts, _ in tally for verdict in verdicts)
+        if not self._stored.evaluator(criterion).parts:
+            return {}
+        metrics = self._assessment.metrics
+        tally = metrics.tally(criterion, "own", ())
+        return by_position(criterion, tally, self.repeats, metrics.analysis)
 
-        def at(position: int, verdict: Verdict) -> Verdict:
-            if position <= len(verdict.parts):
-                part = verdict.parts[position - 1]
-                return Verdict(applicable=False) if part == "n/a" else Verdict(part, part is True)
-            return Verdict(applicable=verdict.applicable and not verdict.parts)
+    def attach(self, name: str, data: Any) -> None:
+        """Keep a plugin's JSON data with the run, in place of any earlier data of that name."""
+        if self._stored.store.is_temporary:
+            raise ConfigError(
+                f"{self._stored.record.imported_from} is an export, and nothing can be kept with "
+                "it. Name a stored run."
+            )
+        self._stored.attach(name, data)
 
-        found = {}
-        for position in range(1, min(longest, MOST_POSITIONS) + 1):
-            there: Counter[Any] = Counter()
-            for (group, verdicts, _), n in tally.items():
-                there[group, tuple(at(position, verdict) for verdict in verdicts), None] += n
-            rate = measures(info, self.repeats)[0]
-            metric = self._assessment.analysis.estimate(rate, there).metric
-            if metric.n_observed or metric.n_missing:
-                found[position] = metric
-        return found
+    def attachment(self, name: str) -> Any:
+        """What was kept with the run under this name, or None."""
+        return self._stored.attachment(name)
+
+    def tables(self) -> list[Table]:
+        """What plugins have to show of the run, such as the causes of its failures."""
+        return plugin_tables(self) if self._stored.has_attachments() else []
+
+    def metric_rows(self) -> list[dict[str, Any]]:
+        """A flat row for each metric, as for `pandas.DataFrame`."""
+        return [asdict(metric) for metric in self.metrics.values()]
 
     def rows(self) -> list[dict[str, Any]]:
-        """A flat row for each case, as for `pandas.DataFrame`. A missing value is None."""
-        plain = ("id", "repeat", "group_id", "input", "expected", "output", "error")
-        return [
-            {f"metadata.{key}": value for key, value in case.metadata.items()}
-            | {name: judgment.value for name, judgment in case.judgments.items()}
-            | {key: getattr(case, key) for key in plain}
-            for case in self.iter_cases()
-        ]
+        """A flat row for each case, as for `pandas.DataFrame`. A missing value is None.
+
+        A criterion that has a column's name, such as "error", is under "judgments.error".
+        """
+        return [_row(case) for case in self.iter_cases()]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        stored = ("id", "created", "status", "stop_reason", "system", "suite", "evaluators")
-        stored += ("repeats", "stopped_after", "judged_from", "plugins", "usage")  # type: ignore[assignment]
-        return self._record.model_dump(mode="json", include=set(stored)) | {
-            "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
-            "gate": self.gate and asdict(self.gate),
+        return self._stored.record.model_dump(mode="json", include=_RECORD_IN_JSON) | {
+            "metrics": metrics_as_json(self.metrics),
+            "measurements": metrics_as_json(self.measurements),
+            "gate": self.gate and as_json(self.gate),
             "errors": self.errors,
             "flaky": self.flaky(),
             "notes": self.notes,
         }
 
 
-def load_run(run: str = "latest", policy: Any = None, store: StorePath = None) -> Run:
-    """A stored run by its id, a unique prefix, `latest` or `latest~1`.
+def _row(case: CaseResult) -> dict[str, Any]:
+    row = {f"metadata.{key}": value for key, value in case.metadata.items()}
+    for name, judgment in case.judgments.items():
+        row[f"judgments.{name}" if name in _COLUMNS else name] = judgment.value
+    for column in _COLUMNS:
+        row[column] = getattr(case, column)
+    for name, value in case.measurements.items():
+        row[f"measurements.{name}"] = value
+    return row
 
-    It is read through `policy` or, by default, through the policy that it was run with.
+
+def load_run(
+    run: str | os.PathLike[str] = "latest", policy: Any = None, store: StorePath = None
+) -> Run:
+    """Open a run that was made earlier.
+
+    Args:
+        run: Its id or a unique prefix of that, `latest`, `latest~1`, `tag:KEY=VALUE`, or a
+            folder that `oloproof export` wrote.
+        policy: A path or a dict. By default, the policy that it was run with.
+        store: The store's folder. By default, `.oloproof`.
+
+    Example:
+        print(load_run("tag:branch=main", policy="release.yaml").gate)
     """
-    stored = Store(store).find(run)
-    record = stored.record
-    if policy is not None:
-        policy = load_policy(policy, record.evaluators, record.repeats, comparing=False)
-    return Run(stored, policy)
+    stored = find_run(run, store)
+    if policy is None:
+        return Run(stored)
+    return Run(stored, load_policy(policy, stored.record, lambda: metadata_of(stored)))
 
 
-def stored_notes(record: RunRecord) -> list[str]:
-    notes = [*record.suite.notes, *record.notes]
-    if rerun := record.usage.get("errors_rerun"):
-        notes.append(
-            f"resuming gave cases that had ended in an error another try, {rerun} in all. "
-            "If the system was at fault, the results flatter it"
-        )
-    return notes
-
-
-def assessment_of(run: Run) -> assessing.Assessment:
+def assessment_of(run: Run) -> Assessment:
     """The evidence and the policy behind a run, for the rest of the core. It is not exported."""
     return run._assessment  # noqa: SLF001 - the class is this module's own

@@ -14,16 +14,17 @@ def oloproof_systems() -> Iterator[Extension]:
 
 @hookimpl
 def oloproof_evaluators() -> Iterator[Extension]:
-    for name, target, summary in (
-        ("exact_match", "builtin.checks:ExactMatch", "The output equals what was expected"),
-        ("contains", "builtin.checks:Contains", "The output holds some text"),
-        ("regex", "builtin.checks:Regex", "The output matches a pattern"),
-        ("json_schema", "builtin.json_schema:JsonSchema", "The output fits a JSON Schema"),
-        ("rubric_judge", "builtin.rubric_judge:RubricJudge", "A model judges by your rubric"),
+    for name, module, cls, summary in (
+        ("exact_match", "checks", "ExactMatch", "The output equals what was expected"),
+        ("contains", "checks", "Contains", "The output holds some text"),
+        ("regex", "checks", "Regex", "The output matches a pattern"),
+        ("json_schema", "json_schema", "JsonSchema", "The output fits a JSON Schema"),
+        ("rubric_judge", "rubric_judge", "RubricJudge", "A model judges by your rubric"),
+        ("pairwise_judge", "pairwise_judge", "PairwiseJudge", "A model picks the better output"),
     ):
-        yield Extension(name, f"oloproof_core.{target}", summary, target.partition(":")[2])
-    judge = "oloproof_core.builtin.prompt_judge:PromptJudge"
-    yield Extension("make_judge", judge, "A model judges by your prompt", "make_judge")
+        yield Extension(name, f"{_HERE}.{module}:{cls}", summary, export=cls)
+    judge = f"{_HERE}.prompt_judge:PromptJudge"
+    yield Extension("make_judge", judge, "A model judges by your prompt", export="make_judge")
     yield Extension("callable", f"{_HERE}.functions:CallableEvaluator", "A Python function")
 
 

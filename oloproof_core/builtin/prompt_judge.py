@@ -9,7 +9,7 @@ from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.data import as_data
 from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import CaseError, ConfigError, suggest
-from oloproof_core.extensions.artifacts import artifact_kind
+from oloproof_core.extensions.artifacts import as_judged
 from oloproof_core.judges.judge import Judge
 
 _VARIABLE = re.compile(r"\{\{\s*([^{}\"]*?)\s*\}\}")
@@ -82,7 +82,7 @@ class PromptJudge(Judge):
     def material(self, case: CaseContext) -> Any:
         conversation = case.artifacts.get(_CONVERSATION)
         if conversation is not None:
-            conversation = artifact_kind(_CONVERSATION).as_judged(conversation)
+            conversation = as_judged(_CONVERSATION, conversation)
         return {
             "inputs": case.input,
             "outputs": case.output,

@@ -1,4 +1,4 @@
-"""The judge that takes a rubric in words."""
+"""Judges that take a rubric in words."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -14,7 +14,31 @@ from oloproof_core.judges.judge import Judge
 from oloproof_core.limits import MEGABYTE
 
 
-class RubricJudge(Judge):
+class WrittenRubric(Judge):
+    """A judge whose rubric is given as text or as a file."""
+
+    rubric_text: str | None = None
+    rubric_file: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _one_rubric_and_one_scale(self) -> Self:
+        if (self.rubric_text is None) == (self.rubric_file is None):
+            raise ConfigError("give either rubric_text or rubric_file.")
+        _ = self.scale  # A scale that makes no sense raises ConfigError.
+        return self
+
+    @property
+    def rubric(self) -> str:
+        return (self.rubric_text or "").strip()
+
+    def prepare(self, judge_defaults: Mapping[str, Any]) -> Self:
+        text = read_text(self.rubric_file, MEGABYTE) if self.rubric_file else self.rubric_text
+        if not (text or "").strip():
+            raise ConfigError("the rubric is empty. Say what a good answer is.")
+        return super().prepare(judge_defaults).model_copy(update={"rubric_text": text})
+
+
+class RubricJudge(WrittenRubric):
     """A model judges the input, output and expected answer by your rubric.
 
     Args:
@@ -30,8 +54,7 @@ class RubricJudge(Judge):
     """
 
     revision = 1
-    rubric_text: str | None = None
-    rubric_file: FilePath | None = None
+
     score_range: tuple[float, float] | None = None
     """Ask for a score in this range, in place of pass or fail."""
     categories: tuple[str, ...] = ()
@@ -41,27 +64,12 @@ class RubricJudge(Judge):
 
     guidance = '"output" is the answer to "input", and "expected" is a reference, if there is one.'
 
-    @model_validator(mode="after")
-    def _one_rubric_and_one_scale(self) -> Self:
-        if (self.rubric_text is None) == (self.rubric_file is None):
-            raise ConfigError("give either rubric_text or rubric_file.")
-        _ = self.scale  # Making it checks it.
-        return self
-
     @property
     def scale(self) -> Scale:
         return Scale(self.score_range, self.categories, self.passing)
 
-    @property
-    def rubric(self) -> str:
-        return (self.rubric_text or "").strip()
-
-    def prepare(self, judge_defaults: Mapping[str, Any]) -> Self:
-        text = read_text(self.rubric_file, MEGABYTE) if self.rubric_file else self.rubric_text
-        if not (text or "").strip():
-            raise ConfigError("the rubric is empty. Say what a good answer is.")
-        return super().prepare(judge_defaults).model_copy(update={"rubric_text": text})
-
     def material(self, case: CaseContext) -> Any:
-        reference = {} if case.expected is None else {"expected": case.expected}
-        return {"input": case.input, "output": case.output, **reference}
+        material = {"input": case.input, "output": case.output}
+        if case.expected is not None:
+            material["expected"] = case.expected
+        return material

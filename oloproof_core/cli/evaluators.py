@@ -11,19 +11,29 @@ from oloproof_core.api.run import Run
 from oloproof_core.cli.labels import by_option
 from oloproof_core.cli.options import json_option, store_option
 from oloproof_core.cli.terminal import one_line, print_json, print_table, say
+from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.errors import ConfigError, count, listing
-from oloproof_core.gate.assessment import agreement_under
-from oloproof_core.gate.policy import Policy, load_policy
+from oloproof_core.gate.checking import load_policy
+from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.policy import stored_policy
 from oloproof_core.inputs.text import create_text
 from oloproof_core.labels.agreement import Agreement
+from oloproof_core.labels.examples import make_examples
+from oloproof_core.labels.labellers import LabellerAgreement, labeller_agreement
+from oloproof_core.labels.status import recorded_agreement
 from oloproof_core.labels.validation import Measured, evaluators_of, find_evaluator, measure
+from oloproof_core.limits import MAX_YAML_SIZE
 from oloproof_core.store.labels import save_validation
 from oloproof_core.store.store import Store
+
+_runs_option = click.option(
+    "--run", "run_ids", metavar="RUN", multiple=True, help="Use only this run's outputs."
+)
 
 
 @click.group()
 def evaluators() -> None:
-    """List judges, or validate one against labels."""
+    """List judges, validate one against labels, or teach it from them."""
 
 
 @evaluators.command("list")
@@ -31,41 +41,37 @@ def evaluators() -> None:
 @json_option
 def list_(store: str | None, as_json: bool) -> None:
     """Every evaluator that a run used, newest first, with its status under its last policy."""
-    opened = Store(store)
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for run, info in evaluators_of(opened.runs()):
-        if (info.id, info.criterion) in rows:
-            continue
-        found = Run(run).judges.get(info.criterion)
-        status = "validated" if found and found.validated else "not validated"
-        rows[info.id, info.criterion] = {
-            "id": info.id,
-            "criterion": info.criterion,
-            "status": status if info.uses_model else "needs no validation",
-            "last_run": run.id,
-            "agreement": found,
-        }
+    seen = set()
+    rows: list[tuple[list[str], Agreement | None]] = []
+    for run, info in evaluators_of(Store(store).runs()):
+        if (info.id, info.criterion) not in seen:
+            seen.add((info.id, info.criterion))
+            found = Run(run).judges.get(info.criterion)
+            rows.append(([info.id, info.criterion, _status(info, found), run.id], found))
     if as_json:
-        print_json(
-            [r | {"agreement": r["agreement"] and asdict(r["agreement"])} for r in rows.values()]
-        )
+        keys = ("id", "criterion", "status", "last_run", "agreement")
+        values = [[*cells, found and asdict(found)] for cells, found in rows]
+        print_json([dict(zip(keys, row, strict=True)) for row in values])
     else:
-        lines = ((r | {"agreement": _words(r["agreement"])}).values() for r in rows.values())
-        print_table(["id", "criterion", "status", "last run", "agreement"], map(list, lines))
+        headers = ["id", "criterion", "status", "last run", "agreement"]
+        print_table(headers, [[*cells, _in_words(found) if found else ""] for cells, found in rows])
 
 
-def _words(found: Agreement | None) -> str:
-    if found is None:
-        return ""
-    return (
-        f"{found.estimate:.3f} [{found.lower:.3f}, {found.upper:.3f}] on {count(found.n, 'label')}"
-    )
+def _status(info: EvaluatorInfo, found: Agreement | None) -> str:
+    if not info.uses_model:
+        return "needs no validation"
+    return "validated" if found and found.validated else "not validated"
+
+
+def _in_words(found: Agreement) -> str:
+    interval = f"{found.estimate:.3f} [{found.lower:.3f}, {found.upper:.3f}]"
+    return f"{interval} on {count(found.n, 'label')}"
 
 
 @evaluators.command()
 @click.argument("reference", metavar="EVALUATOR_ID")
 @by_option
-@click.option("--run", "run_ids", metavar="RUN", multiple=True, help="Use only this run's outputs.")
+@_runs_option
 @click.option("--out", metavar="FILE", type=Path, help="Also write a file for a policy to name.")
 @click.option("--policy", metavar="FILE", help="Sets the bar.  [default: its last run's]")
 @store_option
@@ -84,44 +90,50 @@ def validate(
     A criterion will do for the id, and means its newest judge. It exits 0 whatever the result:
     the gate is what blocks.
     """
-    if out and out.is_file() and b"evaluator_id:" not in out.read_bytes():
-        raise ConfigError(f"{out} exists, and is not a validation. Choose another --out.")
+    _refuse_to_overwrite(out, "evaluator_id", "a validation")
     opened = Store(store)
     runs = [opened.find(run_id) for run_id in run_ids] or opened.runs()
     run, judge = find_evaluator(runs, reference)
-    rules = (
-        load_policy(policy, run.record.evaluators, run.record.repeats, True)
-        if policy
-        else Policy(**run.record.policy or {})
-    )
-    measured = measure(opened, runs, judge, by)
-    record = measured.validation.model_dump(mode="json", exclude_none=True)
-    found = agreement_under(rules, measured.validation)
+    chosen = stored_policy(run.record)
+    if policy:
+        chosen = load_policy(policy, run.record, lambda: metadata_of(run), may_compare=True)
+
+    measured = measure(runs, judge, by)
+    found = recorded_agreement(judge, measured.validation, chosen.bars)
+    classes = [output.labelled.classes(judge.scale) for output in measured.outputs]
+    labellers = labeller_agreement(classes, chosen.confidence_level)
     save_validation(opened, measured.validation)
+    record = measured.validation.model_dump(mode="json", exclude_none=True)
     if out:
-        with create_text(out) as file:
-            yaml.safe_dump(record, file, sort_keys=False, allow_unicode=True)
+        _write_yaml(out, record)
+
     if as_json:
-        cases = [each._asdict() for each in measured.disagreements]
-        print_json(record | asdict(found) | {"disagreements": cases, "notes": measured.notes})
+        more = {
+            "disagreements": [each._asdict() for each in measured.disagreements],
+            "labellers": labellers and asdict(labellers),
+            "notes": measured.notes,
+        }
+        print_json(record | asdict(found) | more)
         return
-    _show(measured, found)
+    _show(measured, found, labellers)
     if out:
         then = " Commit it, and name it under `validations` in the policy."
         say(f"wrote {out}.{then if found.validated else ''}")
 
 
-def _show(measured: Measured, found: Agreement) -> None:
-    validation, table = measured.validation, measured.validation.table
+def _show(measured: Measured, found: Agreement, labellers: LabellerAgreement | None) -> None:
+    validation = measured.validation
     say(f"{validation.evaluator_id} ({validation.criterion})", "bold")
     say(f"labels by {listing(validation.labelled_by)}, on outputs of {listing(validation.systems)}")
     kappa = "undefined" if found.kappa is None else f"{found.kappa:.3f}"
-    say(f"agreement {_words(found)}, kappa {kappa}\n")
-    verdicts = sorted({*table, *(verdict for row in table.values() for verdict in row)})
-    print_table(
-        ["", *(f"judge: {verdict}" for verdict in verdicts)],
-        ([f"label: {label}", *(row.get(v, 0) for v in verdicts)] for label, row in table.items()),
-    )
+    say(f"agreement {_in_words(found)}, kappa {kappa}")
+    if found.failure_recall is not None:
+        caught = f"{found.failure_recall:.3f} (at least {found.failure_recall_lower:.3f})"
+        say(f"of people's fails, it catches {caught}")
+    if labellers:
+        say(str(labellers))
+    say()
+    _show_table(validation.table)
     if measured.disagreements:
         say(f"\n{count(len(measured.disagreements), 'disagreement')}", "bold")
         print_table(["run", "case", "label", "judge"], measured.disagreements)
@@ -132,3 +144,59 @@ def _show(measured: Measured, found: Agreement) -> None:
         say(f"validated: the lower limit of agreement meets the bar of {found.bar:g}.", "green")
     else:
         say(one_line(f"not validated at the bar of {found.bar:g}: {found.advice}"), "yellow")
+
+
+def _show_table(table: dict[str, dict[str, int]]) -> None:
+    verdicts = {label for label in table if not label.startswith("(")}
+    for row in table.values():
+        verdicts.update(row)
+    columns = sorted(verdicts)
+    rows = []
+    for label, row in table.items():
+        rows.append([f"label: {label}", *(row.get(verdict, 0) for verdict in columns)])
+    print_table(["", *(f"judge: {verdict}" for verdict in columns)], rows)
+
+
+@evaluators.command()
+@click.argument("reference", metavar="EVALUATOR_ID")
+@click.option("--out", metavar="FILE", type=Path, required=True, help="The YAML file to write.")
+@click.option(
+    "--most",
+    metavar="N",
+    type=click.IntRange(1),
+    default=8,
+    show_default=True,
+    help="How many examples to take. Those with comments come first.",
+)
+@_runs_option
+@store_option
+def examples(reference: str, out: Path, most: int, run_ids: list[str], store: str | None) -> None:
+    """Write the cases where a judge differs from people, for its option `examples`.
+
+    The whole sample that they came from is then spent. The new judge is validated, and its rate
+    corrected, only by labels on other cases.
+    """
+    _refuse_to_overwrite(out, "spent_cases", "a file of examples")
+    opened = Store(store)
+    runs = [opened.find(run_id) for run_id in run_ids] or opened.runs()
+    _, judge = find_evaluator(runs, reference)
+    if not judge.uses_model:
+        raise ConfigError(f"{judge.criterion} is judged by code, which takes no examples.")
+    content = make_examples(runs, judge, most)
+    _write_yaml(out, content)
+    spent = count(len(content["spent_cases"]), "case")
+    say(f"wrote {count(len(content['examples']), 'example')} to {out}. {spent} are now spent.")
+    say(f"Next: give the judge `examples: {out}`, run it, and label a fresh draw of other cases.")
+
+
+def _refuse_to_overwrite(out: Path | None, key: str, what: str) -> None:
+    if out and out.is_file() and f"{key}:".encode() not in out.read_bytes():
+        raise ConfigError(f"{out} exists, and is not {what}. Choose another --out.")
+
+
+def _write_yaml(path: Path, content: dict[str, Any]) -> None:
+    text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+    if len(text) > MAX_YAML_SIZE:
+        raise ConfigError(f"{path} would be too large to read again. Use fewer cases for it.")
+    with create_text(path) as file:
+        file.write(text)

@@ -1,34 +1,36 @@
 """`oloproof export`."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from oloproof_core.api.run import load_run
+from oloproof_core.api.exporting import export_run
+from oloproof_core.api.references import find_run
+from oloproof_core.api.run import Run
 from oloproof_core.cli.options import policy_option, run_argument, store_option
 from oloproof_core.cli.terminal import say
-from oloproof_core.contracts.data import as_data, printable
-from oloproof_core.errors import ConfigError
-from oloproof_core.inputs.text import create_text
+from oloproof_core.gate.checking import load_policy
+from oloproof_core.gate.evidence import metadata_of
 
 
 @click.command()
 @run_argument
 @click.option("--out", metavar="DIR", help="The folder to write.  [default: the run's id]")
+@click.option("--no-text", is_flag=True, help="Leave out all that was said, to commit the folder.")
 @policy_option
 @store_option
-def export(run_id: str, out: str | None, policy: str | None, store: str | None) -> None:
-    """Write run.json, with metrics and the gate, and cases.jsonl, with a case a line."""
-    run = load_run(run_id, policy, store)
-    summary, cases = (Path(out or run.id, name) for name in ("run.json", "cases.jsonl"))
-    if cases.exists() and not summary.exists():
-        raise ConfigError(f"{cases} exists, and is not from an export. Choose another --out.")
-    text = as_data(run.to_dict())
-    with create_text(summary) as file:
-        file.write(text + "\n")
-    with create_text(cases) as file:
-        for case in run.iter_cases():
-            file.write(printable(json.dumps(asdict(case), ensure_ascii=False)) + "\n")
-    say(f"wrote {summary} and {cases}")
+def export(
+    run_id: str, out: str | None, no_text: bool, policy: str | None, store: str | None
+) -> None:
+    """Write a run as a folder of JSON files, which serves wherever a RUN is read.
+
+    With --no-text it holds only ids, digests, verdicts, measurements, groups, and the metadata
+    that the policy and the run's slices name.
+    """
+    stored = find_run(run_id, store)
+    chosen = None
+    if policy is not None:  # It may be the policy that this run is to be the baseline for.
+        chosen = load_policy(policy, stored.record, lambda: metadata_of(stored), may_compare=True)
+    written = export_run(Run(stored, chosen), Path(out or stored.id), with_text=not no_text)
+    *first, last = map(str, written)
+    say(f"wrote {', '.join(first)} and {last}")

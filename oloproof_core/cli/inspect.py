@@ -5,22 +5,31 @@ from dataclasses import asdict
 
 import click
 
-from oloproof_core.api.run import Run, load_run
-from oloproof_core.cli.cases import show_case, show_judgments, verdict
+from oloproof_core.api.run import Run, assessment_of, load_run
+from oloproof_core.cli.cases import show_blocks, show_judgments, verdict
 from oloproof_core.cli.options import json_option, run_argument, slice_option, store_option
 from oloproof_core.cli.summary import show
 from oloproof_core.cli.terminal import one_line, print_json, say
 from oloproof_core.contracts.case import CaseResult, Judgment
+from oloproof_core.contracts.records import Label
 from oloproof_core.errors import ConfigError, count
+from oloproof_core.extensions.artifacts import transcript
+from oloproof_core.labels.matching import labelled_cases
+
+LONGEST_REASON = 160
+Tells = Callable[[str, Judgment], bool]
+"""Whether a line of a list tells of this criterion's judgment."""
 
 
 @click.command()
 @run_argument
 @click.option("--case", "case_id", metavar="ID", help="One case in full.")
-@click.option("--failures", is_flag=True, help="List the cases that failed a criterion.")
+@click.option("--failures", is_flag=True, help="List the cases that failed a criterion, and why.")
 @click.option("--missing", is_flag=True, help="List the cases that lack a judgment, and why.")
 @click.option("--flaky", is_flag=True, help="List the cases whose repeats disagree.")
 @click.option("--all", "everything", is_flag=True, help="List every case.")
+@click.option("--criterion", metavar="C", help="List the cases by this criterion alone.")
+@click.option("--value", metavar="V", help="Such as pass, fail, missing, a category or a score.")
 @slice_option
 @store_option
 @json_option
@@ -31,62 +40,92 @@ def inspect(
     missing: bool,
     flaky: bool,
     everything: bool,
+    criterion: str | None,
+    value: str | None,
     slices: list[str],
     store: str | None,
     as_json: bool,
 ) -> None:
     """Read a stored run: its summary, a list of its cases, or one case."""
-    if sum([case_id is not None, failures, missing, flaky, everything]) > 1:
-        raise ConfigError("give one of --case, --failures, --missing, --flaky and --all.")
+    chosen = sum([case_id is not None, failures, missing, flaky, everything, value is not None])
+    if chosen > 1:
+        raise ConfigError("give one of --case, --failures, --missing, --flaky, --all and --value.")
+    if value is not None and criterion is None:
+        raise ConfigError("--value needs the --criterion that it is a value of.")
+    if case_id is not None and criterion is not None:
+        raise ConfigError("--case shows every criterion. Leave out --criterion.")
+    if slices and (chosen or criterion):
+        raise ConfigError("--slice is for the summary, and not for cases. Leave it out.")
     run = load_run(run_id, store=store)
+
     if case_id is not None:
         _case(run, case_id, as_json)
-    elif failures:
-        failed = (case for case in run.iter_cases() if case.failed)
-        _list(run, failed, "failing", as_json, lambda judgment: judgment.passed is False)
-    elif missing:
-        lacking = (case for case in run.iter_cases() if case.missing)
-        _list(run, lacking, "missing", as_json, lambda judgment: bool(judgment.missing))
-    elif flaky:
-        ids = {case_id for found in run.flaky().values() for case_id in found}
-        _list(run, (case for case in run.iter_cases() if case.id in ids), "flaky", as_json, bool)
-    elif everything:
-        _list(run, run.iter_cases(), "stored", as_json, bool)
-    else:
+        return
+    if not chosen and criterion is None:
         show(run, as_json, slices)
+        return
+
+    outcome = "fail" if failures else "missing" if missing else value
+    cases: Iterable[CaseResult]
+    cases = (case for _, case in run.find_cases(criterion=criterion, outcome=outcome))
+    if flaky:
+        by_criterion = run.flaky()
+        ids = {
+            id for name, found in by_criterion.items() if criterion in (None, name) for id in found
+        }
+        cases = (case for case in cases if case.id in ids)
+
+    def tells(name: str, judgment: Judgment) -> bool:
+        if criterion is not None:
+            return name == criterion
+        if failures:
+            return run.counts_against(name, judgment)
+        return bool(judgment.missing) if missing else True
+
+    if as_json:
+        print_json([asdict(case) for case in cases])
+        return
+    kinds = {"failing": failures, "missing": missing, "flaky": flaky, "matching": value is not None}
+    _list(run, cases, next((kind for kind, asked in kinds.items() if asked), "stored"), tells)
 
 
 def _case(run: Run, case_id: str, as_json: bool) -> None:
-    repeats = [run.case(case_id, repeat) for repeat in range(1, run.repeats + 1)]
+    first, *later = (run.case(case_id, repeat) for repeat in range(1, run.repeats + 1))
+    labels = _labels(run, case_id)
     if as_json:
-        print_json(asdict(repeats[0]) | {"later_repeats": [asdict(case) for case in repeats[1:]]})
+        given = [label.model_dump(mode="json") for found in labels.values() for label in found]
+        more = {"later_repeats": [asdict(case) for case in later], "labels": given}
+        print_json(asdict(first) | more)
         return
-    for case in repeats:
+    for case in (first, *later):
         say(f"case {_name(run, case)} of {run.id}", "bold")
-        show_case(case)
-        show_judgments(case, run.evaluators)
+        show_blocks(transcript(case))
+        show_judgments(case, run.evaluators, labels if case is first else {})
+
+
+def _labels(run: Run, case_id: str) -> dict[str, list[Label]]:
+    found = {}
+    for criterion, info in run.evaluators.items():
+        labelled = labelled_cases(assessment_of(run).run, info).get(case_id)
+        if labelled:
+            found[criterion] = labelled.labels
+    return found
 
 
 def _name(run: Run, case: CaseResult) -> str:
     return one_line(case.id) + (f" (repeat {case.repeat})" if run.repeats > 1 else "")
 
 
-def _list(
-    run: Run,
-    cases: Iterable[CaseResult],
-    kind: str,
-    as_json: bool,
-    tell: Callable[[Judgment], bool],
-) -> None:
-    if as_json:
-        print_json([asdict(case) for case in cases])
-        return
+def _list(run: Run, cases: Iterable[CaseResult], kind: str, tells: Tells) -> None:
     ids = set()
     for case in cases:
         ids.add(case.id)
-        told = (
-            f"{name}: {verdict(found)}" for name, found in case.judgments.items() if tell(found)
-        )
+        told = []
+        for name, judgment in case.judgments.items():
+            if tells(name, judgment):
+                with_why = judgment.rationale and kind in ("failing", "matching")
+                why = f": {one_line(judgment.rationale, LONGEST_REASON)}" if with_why else ""
+                told.append(f"{name}: {verdict(judgment)}{why}")
         say(f"{_name(run, case)}  {'; '.join(told)}")
     hint = f" Read one with `oloproof inspect {run.id} --case ID`." if ids else ""
     say(f"{count(len(ids), f'{kind} case')} of {run.n_cases:,}.{hint}", "bold")

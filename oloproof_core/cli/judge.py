@@ -1,14 +1,15 @@
 """`oloproof judge`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from oloproof_core.api.evaluating import evaluate
 from oloproof_core.api.run import load_run
 from oloproof_core.cli.config import configured, judging_flags
+from oloproof_core.cli.evaluating import evaluate_config, running
 from oloproof_core.cli.options import json_option, run_argument, slice_option, store_option
-from oloproof_core.cli.run import running
+from oloproof_core.cli.reporting import prepare_reports, report_option, write_reports
 from oloproof_core.cli.summary import conclude
 
 
@@ -16,6 +17,7 @@ from oloproof_core.cli.summary import conclude
 @run_argument
 @click.argument("config", required=False)
 @judging_flags
+@report_option
 @slice_option
 @store_option
 @json_option
@@ -23,6 +25,7 @@ def judge(
     run_id: str,
     config: str | None,
     resume: str | None,
+    reports: list[Path],
     store: str | None,
     as_json: bool,
     **flags: Any,
@@ -30,9 +33,13 @@ def judge(
     """Judge the stored outputs of RUN again, as a new run. The system is not called.
 
     The evaluators and the policy are those of CONFIG, by default oloproof.yaml, or of the flags.
+    Without a policy, that of RUN holds if its metrics still exist.
     """
     stored = load_run(run_id, store=store)
-    with running(store), configured(config, not flags["evaluators"], flags) as arguments:
-        arguments |= {"dataset": stored, "system": None, "executor": None, "early_stop": False}
-        result = evaluate(**arguments, resume=resume)
+    reporters = prepare_reports(reports)
+    with running(store), configured(config, not flags["evaluators"], flags) as keys:
+        keys |= {"dataset": stored, "system": None, "systems": None, "executor": None}
+        keys |= {"early_stop": False, "baseline": flags["baseline"]}
+        result = evaluate_config(keys, resume, store)
+    write_reports(result, reporters)
     conclude(result, as_json)

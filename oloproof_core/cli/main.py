@@ -27,16 +27,17 @@ COMMANDS = {
     "init": "Write a project to start from",
     "run": "Run a system on its cases, judge them and gate the result",
     "judge": "Judge a run's stored outputs again, as a new run",
-    "runs": "List stored runs, or delete old ones",
+    "runs": "List stored runs with their decisions, or delete old ones",
+    "history": "Show a metric over runs",
     "inspect": "Read a run's results, failures or one case",
     "gate": "Decide on a stored run",
-    "compare": "Decide on a candidate against a baseline",
+    "compare": "Decide on one candidate or more against a baseline",
     "plan": "Say how many cases a rule needs",
     "review": "Label a random sample of a run",
-    "labels": "Label a sample in a spreadsheet",
-    "evaluators": "List judges, or validate one against labels",
+    "labels": "Label a sample in a spreadsheet or a browser",
+    "evaluators": "List judges, validate one against labels, or teach it from them",
     "report": "Write a report for people or for CI",
-    "export": "Write a run as JSON files",
+    "export": "Write a run as a folder, which can serve as a baseline",
     "plugins": "List, check, describe and create plugins",
 }
 
@@ -60,15 +61,19 @@ class _Commands(click.Group):
 
 
 def _summaries() -> dict[str, str]:
-    offered = (offer.extension for offer in registry.offers("commands"))
-    return COMMANDS | {each.name: each.summary for each in offered if each.name not in COMMANDS}
+    summaries = dict(COMMANDS)
+    for offer in registry.offers("commands"):
+        if " " not in offer.extension.name:  # One with a space belongs to a group.
+            summaries.setdefault(offer.extension.name, offer.extension.summary)
+    return summaries
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="RUN is a run's id, a unique prefix of one, `latest` or `latest~1`. Exit codes: 0 ALLOW "
-    "or WARN, 1 FAIL, 2 bad input, 3 INSUFFICIENT_EVIDENCE, 4 MANUAL_REVIEW, 5 did not finish.",
+    epilog="RUN is a run's id, a unique prefix of one, `latest`, `latest~1`, `tag:KEY=VALUE` or an "
+    "exported folder. Exit codes: 0 ALLOW or WARN, 1 FAIL, 2 bad input, 3 INSUFFICIENT_EVIDENCE, "
+    "4 MANUAL_REVIEW, 5 did not finish.",
 )
 @click.version_option(package_name="oloproof-core")
 def oloproof() -> None:
@@ -105,7 +110,13 @@ def _exit_code(args: Sequence[str] | None) -> int:
         return BAD_INPUT
     except click.Abort:
         return UNFINISHED
-    except Exception:  # Python's own exit code for a crash is 1, which would read as FAIL.
+    except SystemExit as stop:
+        # Our commands never exit so. It is the app's signal handler, or click on a broken pipe.
+        command = next(iter(sys.argv[1:] if args is None else args), None)
+        if command in COMMANDS or isinstance(stop.__context__, BrokenPipeError):
+            return UNFINISHED
+        raise
+    except BaseException:  # Python's own exit code for a crash is 1, which would read as FAIL.
         say(traceback.format_exc(), err=True)
         return UNFINISHED
     return code if isinstance(code, int) else 0

@@ -5,18 +5,21 @@ from typing import Any
 
 import click
 
-from oloproof_core.api.comparison import Comparison, load_result
-from oloproof_core.api.run import Run, assessment_of
+from oloproof_core.api.comparison import behind, load_result
 from oloproof_core.cli.options import json_option, policy_option, store_option
 from oloproof_core.cli.terminal import one_line, print_json, say
 from oloproof_core.errors import ConfigError
-from oloproof_core.gate.advice import cases_needed, is_planned_exactly
+from oloproof_core.gate.assessment import Assessment
+from oloproof_core.gate.needs import cases_needed, is_planned_exactly, units_of
 from oloproof_core.gate.planning import cases_for_pairs, cases_for_rate
-from oloproof_core.gate.policy import number
+from oloproof_core.gate.rules import number
+
+Plan = dict[str, Any]
 
 
 def _share(text: Any) -> float:
-    if not 0 <= (value := float(number(text))) <= 1:
+    value = float(number(text))
+    if not 0 <= value <= 1:
         raise ValueError("should lie from 0 to 1, written like 0.8 or 80%")
     return value
 
@@ -58,24 +61,35 @@ def plan(
     given = {key: value for key, value in assumed.items() if value is not None}
     if not (0.5 <= power < 1 and 0.5 <= level < 1):
         raise ConfigError("--power and --confidence-level must be at least 0.5 and under 1.")
-    if run_id and not given:
-        plans = _from_result(load_result(run_id, baseline, policy, store), power)
+    if run_id and given:
+        raise ConfigError(_WHAT_TO_GIVE)
+    if run_id:
+        plans = _from_run(behind(load_result(run_id, baseline, policy, store)), power)
     else:
-        plans = [_from_rates({} if run_id else given, power, level)]
+        plans = [_from_rates(given, power, level)]
     if as_json:
         print_json({"power": power, "plans": plans})
         return
     for each in plans:
-        if each["needed"] is None:
-            answer = f"no number of {each['unit']} will do, as that does not clear the bar"
-        else:
-            answer = f"{each['needed']:,} {each['unit']} for a PASS {power:.0%} of the time"
-            answer = answer if each["exact"] else f"at least {answer}"
-        have = f" There are {each['have']}." if each.get("have") else ""
-        say(one_line(f"{each['rule']}: if the truth is {each['assumed']:.3g}, {answer}.{have}"))
+        say(one_line(_in_words(each, power)))
 
 
-def _from_rates(given: dict[str, float], power: float, level: float) -> dict[str, Any]:
+_WHAT_TO_GIVE = (
+    "give a RUN; or --rate with --min or --max; or --gains and --losses, with any --margin."
+)
+
+
+def _in_words(plan: Plan, power: float) -> str:
+    if plan["needed"] is None:
+        answer = f"no number of {plan['unit']} will do, as that does not clear the bar"
+    else:
+        at_least = "" if plan["exact"] else "at least "
+        answer = f"{at_least}{plan['needed']:,} {plan['unit']} for a PASS {power:.0%} of the time"
+    have = f" There are {plan['have']}." if plan.get("have") else ""
+    return f"{plan['rule']}: if the truth is {plan['assumed']:.3g}, {answer}.{have}"
+
+
+def _from_rates(given: dict[str, float], power: float, level: float) -> Plan:
     unit = "cases"
     if given.keys() == {"rate", "least"}:
         rule, truth = f"at least {given['least']:g}", given["rate"]
@@ -91,35 +105,34 @@ def _from_rates(given: dict[str, float], power: float, level: float) -> dict[str
         unit, truth = "pairs", gains - losses
         needed = cases_for_pairs(gains, losses, -margin, power, level)
     else:
-        raise ConfigError(
-            "give a RUN; or --rate with --min or --max; or --gains and --losses, with any --margin."
-        )
+        raise ConfigError(_WHAT_TO_GIVE)
     return {"rule": rule, "assumed": truth, "needed": needed, "unit": unit, "exact": True}
 
 
-def _from_result(result: Run | Comparison, power: float) -> list[dict[str, Any]]:
-    run = result if isinstance(result, Run) else result.candidate
+def _from_run(assessment: Assessment, power: float) -> list[Plan]:
     plans = []
-    for rule in assessment_of(run).policy.rules_for(comparing=run is not result):
-        estimate = (result._assessment if rule.kind else assessment_of(run)).estimates.get(
-            rule.metric
-        )
-        if estimate is None or estimate.observed is None:
+    for rule in assessment.rules:
+        estimate = assessment.estimate(rule)
+        if rule.is_checklist or estimate.metric.kind in ("quantile", "ratio"):
+            say(one_line(f"{rule.id}: a checklist, a percentile or a ratio has no plan."), err=True)
+            continue
+        if estimate.observed is None:
             say(one_line(f"{rule.id}: no observed cases of {rule.metric} to plan from."), err=True)
             continue
-        metric = estimate.metric
+        have, unit = units_of(rule, estimate.metric)
         plans.append(
             {
                 "rule": rule.id,
-                "assumed": metric.estimate,
-                "needed": cases_needed(rule, estimate, power, run.confidence_level),
-                "unit": "groups" if metric.n_groups else "pairs" if rule.kind else "cases",
+                "assumed": estimate.metric.estimate,
+                "needed": cases_needed(rule, estimate, power, assessment.policy.confidence_level),
+                "unit": unit,
                 "exact": is_planned_exactly(estimate),
-                "have": metric.n_groups or metric.n_observed + metric.n_missing,
+                "have": have,
             }
         )
     if not plans:
         raise ConfigError(
-            f"{run.id} has no rule with observed cases. Give --policy FILE, or assumed rates."
+            f"{assessment.run.id} has no rule with observed cases. Give --policy FILE, or assumed "
+            "rates."
         )
     return plans

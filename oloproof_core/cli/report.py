@@ -7,9 +7,8 @@ import click
 
 from oloproof_core.api.comparison import load_result
 from oloproof_core.cli.options import policy_option, run_argument, slice_option, store_option
-from oloproof_core.cli.terminal import say
-
-_SUFFIXES = {".md": "markdown", ".xml": "junit"}
+from oloproof_core.cli.reporting import pieces_of, reporter_for, write_reports
+from oloproof_core.cli.terminal import write
 
 
 @click.command()
@@ -32,11 +31,14 @@ def report(
     store: str | None,
 ) -> None:
     """Write a report. It exits 0 whatever the decision: `gate` and `compare` give that."""
-    format = format or (_SUFFIXES.get(out.suffix.lower(), "html") if out else "markdown")
-    options: dict[str, Any] = {"slices": slices} if slices else {}
+    options: dict[str, Any] = {"include_text": not no_text}
+    if slices:
+        options["slices"] = slices
     result = load_result(run_id, baseline, policy, store)
-    text = result.report(format, out, include_text=not no_text, **options)
+    reporter = reporter_for(out, format, **options)
     if out:
-        say(f"wrote {out}", err=True)
-    else:  # A document declares its own encoding, whatever the console's is.
-        click.echo(text.encode(errors="backslashreplace"), nl=False)
+        write_reports(result, {out: reporter})
+        return
+    for piece in pieces_of(result, reporter):
+        # A document declares its own encoding, whatever the console's is.
+        write(piece.encode(errors="backslashreplace"))

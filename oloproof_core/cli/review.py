@@ -6,26 +6,23 @@ from typing import NamedTuple
 
 import click
 
-from oloproof_core.cli.cases import show_case
+from oloproof_core.api.labelling import GivenLabel, Labelling
+from oloproof_core.api.run import load_run
+from oloproof_core.cli.cases import show_blocks
 from oloproof_core.cli.labels import by_option, next_after_labelling, sample_options
 from oloproof_core.cli.options import run_argument, store_option
 from oloproof_core.cli.terminal import one_line, quote, say
-from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.records import Label
 from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import ConfigError
-from oloproof_core.labels.agreement import class_of
-from oloproof_core.labels.matching import labelled_cases
-from oloproof_core.labels.sampling import Draw, draw, label_of, read_label, wanted
-from oloproof_core.store.labels import remove_label, save_labels
-from oloproof_core.store.store import Store
+from oloproof_core.labels.answers import answer_text, read_answer, wanted
+from oloproof_core.labels.giving import as_blocks
 
 _ACTIONS = {"s": "skip", "u": "undo", "q": "quit"}
 
 
-class _Answer(NamedTuple):
+class _Input(NamedTuple):
     action: str
-    value: Value = False
+    answer: str = ""
 
 
 @click.command()
@@ -33,76 +30,132 @@ class _Answer(NamedTuple):
 @sample_options
 @by_option
 @click.option("--relabel", is_flag=True, help="Also show the cases that you have labelled.")
+@click.option("--settle", is_flag=True, help="Decide the cases on which labellers disagree.")
 @store_option
 def review(
-    run_id: str, criterion: str, sample: int, seed: int, by: str, relabel: bool, store: str | None
+    run_id: str,
+    criterion: str,
+    sample: int,
+    seed: int,
+    by: str,
+    relabel: bool,
+    settle: bool,
+    store: str | None,
 ) -> None:
     """Label a random sample of a run, blind to the judge's verdicts.
 
     Each label is saved at once. Run it again to resume, or with a larger --sample to extend.
     """
-    run = Store(store).find(run_id)
-    asked = Draw(criterion, sample, seed)
-    cases, info = draw(run, asked), run.evaluator(criterion)
+    labelling = Labelling(load_run(run_id, store=store), criterion)
+    if settle:
+        _settle(labelling, criterion, by, again=relabel)
+        return
+    case_ids = labelling.draw(sample, seed)
+    before = _own_labels(labelling, by)
+    todo = [case_id for case_id in case_ids if relabel or case_id not in before]
 
-    def own_labels() -> dict[str, list[Label]]:
-        labelled = labelled_cases(run, info).items()
-        return {id: [label for label in found.labels if label.by == by] for id, found in labelled}
+    def save(case_id: str, answer: str) -> None:
+        earlier = before.get(case_id)  # Its comment and its turn hold while its answer does.
+        kept = earlier if earlier and earlier.answer == answer else None
+        comment, turn = (kept.comment, kept.turn) if kept else (None, None)
+        labelling.save(
+            case_id, by=by, answer=answer, size=sample, seed=seed, comment=comment, turn=turn
+        )
 
-    before = own_labels()
-    todo = [(n, case) for n, case in enumerate(cases, 1) if relabel or not before.get(case.id)]
-    answers, given = _answers(info.scale), list[Label | None]()
-    while len(given) < len(todo):
-        number, case = todo[len(given)]
-        say(f"\n--- {number} of {len(cases)}: case {one_line(case.id)} ---", "bold")
-        show_case(case.read([]))
-        quote(f"rubric of {criterion}", info.rubric, "bold yellow")
-        action, value = next(answers, _Answer("quit"))
+    inputs = _inputs(labelling.scale)
+    at = 0
+    while at < len(todo):
+        _show(labelling, criterion, todo[at], case_ids)
+        action, answer = next(inputs, _Input("quit"))
         if action == "quit":
             break
         if action == "label":
-            label = label_of(run, asked, case, by, value)
-            save_labels(run.store, [label])
-            given.append(label)
-            say(one_line(f"saved: {class_of(info.scale, value) if _keys(info.scale) else value}"))
-        elif action == "skip":
-            given.append(None)
-        elif not given:
+            save(todo[at], answer)
+            say(one_line(f"saved: {answer}"))
+        if action != "undo":
+            at += 1
+        elif at == 0:
             say("Nothing to undo yet. --relabel shows the cases that you labelled before.")
-        elif undone := given.pop():
-            remove_label(run.store, undone)
-            save_labels(run.store, before.get(undone.case_id, []))
-    after = own_labels()
-    done = sum(bool(after.get(case.id)) for case in cases)
-    resume = " Run this again to label the rest." if done < len(cases) else ""
-    say(f"\n{by} has labelled {done} of {len(cases)}.{resume}")
+        else:
+            at -= 1
+            labelling.remove(todo[at], by=by)
+            if todo[at] in before:
+                save(todo[at], before[todo[at]].answer)
+
+    done = len(_own_labels(labelling, by).keys() & set(case_ids))
+    resume = " Run this again to label the rest." if done < len(case_ids) else ""
+    say(f"\n{by} has labelled {done} of {len(case_ids)}.{resume}")
     if done:
         say(next_after_labelling(criterion))
 
 
-def _keys(scale: Scale) -> dict[str, Value]:
-    """The key for each label. Without keys, as for a score, a label is typed."""
+def _settle(labelling: Labelling, criterion: str, by: str, again: bool) -> None:
+    todo = [case_id for case_id, settled in labelling.splits().items() if again or not settled]
+    given = labelling.labels()
+    inputs = _inputs(labelling.scale)
+    at = 0
+    while at < len(todo):
+        _show(labelling, criterion, todo[at], todo)
+        for label in given[todo[at]]:
+            quote(f"{label.by} said {label.answer}", label.comment or "(no comment)")
+        action, answer = next(inputs, _Input("quit"))
+        if action == "quit":
+            break
+        if action == "label":
+            labelling.settle(todo[at], by=by, answer=answer)
+            say(one_line(f"settled: {answer}"))
+        at = max(0, at - 1) if action == "undo" else at + 1
+    splits = labelling.splits()
+    say(f"\n{sum(splits.values())} of {len(splits)} splits are settled.")
+    say(next_after_labelling(criterion))
+
+
+def _own_labels(labelling: Labelling, by: str) -> dict[str, GivenLabel]:
+    own = {}
+    for case_id, labels in labelling.labels().items():
+        for label in labels:
+            if label.by == by and label.origin not in ("settled", "given"):
+                own[case_id] = label
+    return own
+
+
+def _show(labelling: Labelling, criterion: str, case_id: str, case_ids: list[str]) -> None:
+    number = case_ids.index(case_id) + 1
+    say(f"\n--- {number} of {len(case_ids)}: case {one_line(case_id)} ---", "bold")
+    show_blocks(as_blocks(labelling.shown(case_id)))
+    quote(f"rubric of {criterion}", labelling.rubric, "bold yellow")
+
+
+def _keys(scale: Scale) -> dict[str, str]:
+    """The answer for each key. Without keys, as for a score, an answer is typed."""
     if scale.pass_fail:
-        return {"p": True, "f": False}
+        return {"p": "pass", "f": "fail"}
     # Categories that are numbers themselves would be confused with their keys.
-    keyed = len(scale.categories) < 10 and not any(name.isdecimal() for name in scale.categories)
-    return {str(n): name for n, name in enumerate(scale.categories, 1)} if keyed else {}
+    if len(scale.categories) > 9 or any(name.isdecimal() for name in scale.categories):
+        return {}
+    return {str(number): name for number, name in enumerate(scale.categories, 1)}
 
 
-def _answers(scale: Scale) -> Iterator[_Answer]:
+def _inputs(scale: Scale) -> Iterator[_Input]:
     """Single keys at a terminal; otherwise a line at a time. It ends where the input does."""
     keys = _keys(scale)
-    known = {key: _Answer("label", value) for key, value in keys.items()}
-    known |= {word: _Answer(action) for key, action in _ACTIONS.items() for word in (key, action)}
-    names = {key: class_of(scale, value) for key, value in keys.items()} | _ACTIONS
-    prompt = "  ".join(f"[{key}] {name}" for key, name in names.items())
+    known = {key: _Input("label", answer) for key, answer in keys.items()}
+    for key, action in _ACTIONS.items():
+        known[key] = known[action] = _Input(action)
+    prompt = "  ".join(f"[{key}] {name}" for key, name in (keys | _ACTIONS).items())
+    if not keys:
+        prompt = f"Type {wanted(scale)}, or {prompt}, then Enter"
+
     while True:
-        say(one_line(prompt if keys else f"Type {wanted(scale)}, or {prompt}, then Enter"), "bold")
+        say(one_line(prompt), "bold")
         try:
             typed = click.getchar() if keys and sys.stdin.isatty() else input()
         except (EOFError, KeyboardInterrupt):
             return
+        if typed.strip().lower() in known:
+            yield known[typed.strip().lower()]
+            continue
         try:
-            yield known.get(typed.strip().lower()) or _Answer("label", read_label(typed, scale))
+            yield _Input("label", answer_text(read_answer(typed, scale)))
         except ConfigError as error:
             say(str(error), "red")

@@ -4,12 +4,16 @@ from datetime import UTC, datetime
 
 import click
 
+from oloproof_core.api.history import list_runs, with_baseline
+from oloproof_core.api.run import Run, assessment_of
 from oloproof_core.cli.options import json_option, store_option
 from oloproof_core.cli.terminal import print_json, print_table, say
-from oloproof_core.contracts.records import RunRecord, Status
+from oloproof_core.contracts.records import Status
 from oloproof_core.errors import ConfigError, count
 from oloproof_core.store.housekeeping import clear_judge_cache, compact
-from oloproof_core.store.store import NoStore, Store
+from oloproof_core.store.store import Store
+
+_IN_JSON = {"id", "created", "status", "stop_reason", "system", "suite", "judged_from", "tags"}
 
 
 @click.group(invoke_without_command=True)
@@ -17,27 +21,48 @@ from oloproof_core.store.store import NoStore, Store
 @json_option
 @click.pass_context
 def runs(context: click.Context, store: str | None, as_json: bool) -> None:
-    """List stored runs, newest first."""
+    """List stored runs with their decisions, newest first."""
     context.obj = store
     if context.invoked_subcommand:
         return
-    try:
-        records = [run.record for run in Store(store).runs()]
-    except NoStore:
-        records = []
+    found = list_runs(store=store)
     if as_json:
-        shown = {"id", "created", "status", "stop_reason", "system", "suite", "judged_from"}
-        print_json([record.model_dump(mode="json", include=shown) for record in records])
-    elif records:
-        print_table(["id", "started", "status", "system", "cases", "dataset"], map(_row, records))
+        print_json([_as_data(run) for run in found])
+    elif found:
+        headers = ["id", "started", "status", "system", "cases", "dataset", "decision", "tags"]
+        print_table(headers, [_row(run) for run in found])
     else:
         say("No runs are stored here. Start one with `oloproof run`.")
 
 
-def _row(run: RunRecord) -> list[object]:
-    started = f"{datetime.fromisoformat(run.created).astimezone():%Y-%m-%d %H:%M}"
-    system = f"{run.system}, judged again" if run.judged_from else run.system
-    return [run.id, started, run.status, system, run.n_cases, run.suite.source]
+def local_time(created: str) -> str:
+    return f"{datetime.fromisoformat(created).astimezone():%Y-%m-%d %H:%M}"
+
+
+def _decision(run: Run) -> str | None:
+    """As it is today, with the labels and validations that exist now."""
+    try:
+        gate = None if run.status is Status.RUNNING else with_baseline(run).gate
+    except ConfigError:  # Such as a method whose plugin is gone. `oloproof gate` says which.
+        return "unknown"
+    return f"{gate.action} (exit {gate.exit_code})" if gate else None
+
+
+def _as_data(run: Run) -> dict[str, object]:
+    record = assessment_of(run).run.record
+    return record.model_dump(mode="json", include=_IN_JSON) | {"decision": _decision(run)}
+
+
+def _row(run: Run) -> list[object]:
+    record = assessment_of(run).run.record
+    system = str(run.system)
+    if record.imported_from:
+        system += f", from {record.imported_from}"
+    elif record.judged_from:
+        system += ", judged again"
+    tags = run.tags | ({"commit": run.tags["commit"][:7]} if "commit" in run.tags else {})
+    about = [run.id, local_time(run.created), run.status, system, run.n_cases, run.suite.source]
+    return [*about, _decision(run) or "", " ".join(f"{key}={tags[key]}" for key in tags)]
 
 
 @runs.command()
@@ -60,18 +85,19 @@ def delete(
     With both --keep and --older-than, a run goes only if both say so.
     """
     by_rule = keep is not None or older_than is not None
-    if not (references or by_rule or judge_cache) or (references and by_rule):
+    if (references and by_rule) or not (references or by_rule or judge_cache):
         raise ConfigError("say what to delete: either runs, or --keep and --older-than.")
-    opened, now = Store(store or outer_store), datetime.now(UTC)
+    opened = Store(store or outer_store)
     doomed = {opened.find_id(reference) for reference in references}
-    for stored in opened.runs()[keep:] if by_rule else ():
-        run = stored.record
-        days = (now - datetime.fromisoformat(run.created)).total_seconds() / 86400
-        if days >= (older_than or 0) and run.status is not Status.RUNNING:
-            doomed.add(run.id)
+    if by_rule:
+        for run in opened.runs()[keep:]:
+            age = datetime.now(UTC) - datetime.fromisoformat(run.record.created)
+            is_old = age.total_seconds() / 86400 >= (older_than or 0)
+            if is_old and run.record.status is not Status.RUNNING:
+                doomed.add(run.id)
     for run_id in sorted(doomed):
         opened.delete_run(run_id)
     if judge_cache:
         clear_judge_cache(opened)
     compact(opened)
-    say(f"deleted {count(len(doomed), 'run')}{' and the judge cache' * judge_cache}")
+    say(f"deleted {count(len(doomed), 'run')}" + (" and the judge cache" if judge_cache else ""))

@@ -105,3 +105,10 @@ class CaseResult(CaseContext):
     def missing(self) -> bool:
         """Whether it lacks the value of any criterion."""
         return any(judgment.missing for judgment in self.judgments.values())
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PairContext(CaseContext):
+    """What a pairwise judge sees. `baseline` is None where that has no output for the case."""
+
+    baseline: CaseContext | None

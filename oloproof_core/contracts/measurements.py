@@ -15,6 +15,10 @@ from oloproof_core.errors import ConfigError
 Measurement = float | list[float | None] | None
 """A case's value, or a value for each of its turns. None is missing."""
 
+USUAL_MEASUREMENTS = (
+    *("latency", "turn_latency", "first_token", "turns", "tool_calls"),
+    *("input_tokens", "output_tokens", "cost"),
+)
 LARGEST = 1e100  # Sums of such values stay finite.
 
 

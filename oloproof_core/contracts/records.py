@@ -3,14 +3,14 @@
 import json
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator
 
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.data import digest
 from oloproof_core.contracts.evaluator import Evaluator
-from oloproof_core.contracts.scale import Scale
+from oloproof_core.contracts.scale import PREFERENCE, Scale
 
 
 def now() -> str:
@@ -44,8 +44,8 @@ class EvaluatorInfo(Stored):
 
     @classmethod
     def of(cls, evaluator: Evaluator) -> "EvaluatorInfo":
-        stored = json.dumps(evaluator.identity(), ensure_ascii=False).encode(errors="replace")
-        identity = json.loads(stored)
+        as_stored = json.dumps(evaluator.identity(), ensure_ascii=False).encode(errors="replace")
+        identity = json.loads(as_stored)
         return cls(
             id=("judge_" if evaluator.uses_model else "code_") + digest(identity)[:12],
             criterion=evaluator.criterion,
@@ -61,6 +61,36 @@ class EvaluatorInfo(Stored):
     def question(self) -> str:
         """Names what a labeller is asked: the rubric, and the answers to choose from."""
         return digest([self.rubric.split(), self.scale.score_range, sorted(self.scale.categories)])
+
+    @property
+    def has_passes(self) -> bool:
+        return self.scale.pass_fail or bool(self.scale.passing)
+
+    @property
+    def pairwise(self) -> bool:
+        """Whether it judges the candidate's output against the baseline's."""
+        return self.scale == PREFERENCE
+
+    @property
+    def examples(self) -> list[Any]:
+        """The labelled cases that the judge is shown."""
+        return list(_taught(self.identity).get("examples", ()))
+
+    @property
+    def spent(self) -> frozenset[str]:
+        """The contents of every case in the samples that its examples came from."""
+        return frozenset(_taught(self.identity).get("spent_cases", ()))
+
+
+def _taught(identity: dict[str, Any]) -> dict[str, Any]:
+    """A judge's file of examples. An evaluator that wraps a judge holds its identity."""
+    if isinstance(identity.get("taught"), dict):
+        return dict(identity["taught"])
+    for value in identity.values():
+        found = _taught(value) if isinstance(value, dict) else {}
+        if found:
+            return found
+    return {}
 
 
 class SystemInfo(Stored):
@@ -114,6 +144,15 @@ class RunRecord(Stored):
     """The number of cases that decided the gate, where the run stopped early."""
     usage: dict[str, int] = {}
     notes: tuple[str, ...] = ()
+    tags: dict[str, str] = {}
+    baseline_id: str | None = None
+    """The run that it was made to be compared with."""
+    n_candidates: int = 1
+    """How many candidates, this one included, share the chance of a false PASS."""
+    imported_from: str | None = None
+    """The exported folder that it was read from."""
+    metadata_keys: tuple[str, ...] | None = None
+    """For a run that was exported without its text, the only metadata that it has."""
 
     @property
     def n_cases(self) -> int:
@@ -124,11 +163,24 @@ class RunRecord(Stored):
     def criteria(self) -> dict[str, EvaluatorInfo]:
         return {info.criterion: info for info in self.evaluators}
 
+    @property
+    def has_text(self) -> bool:
+        return self.metadata_keys is None
+
+
+Origin = Literal["draw", "spread", "declared", "given", "settled"]
+"""How a case came to be labelled.
+
+We drew it at random ("draw"), or at random from each group in turn ("spread"). Or it was imported,
+as part of what the user calls a random sample ("declared") or not ("given"). Or someone decided
+between labellers who disagree ("settled").
+"""
+
 
 class Label(Stored):
     """Someone's answer to one question about the exact output with this digest.
 
-    It was in the sample of size `sample` that `seed` draws from the run.
+    If we drew it, it was in the sample of size `sample` that `seed` draws from the run.
     """
 
     criterion: str
@@ -141,6 +193,12 @@ class Label(Stored):
     seed: int
     sample: int
     created: str = Field(default_factory=now)
+    origin: Origin = "draw"
+    comment: str | None = None
+    turn: int | None = None
+
+
+_Weights = dict[str, dict[str, Annotated[float, Field(ge=0, lt=1e9)]]]
 
 
 class Validation(Stored):
@@ -154,9 +212,12 @@ class Validation(Stored):
     systems: tuple[str, ...]
     """Whose outputs were labelled."""
     table: dict[str, dict[str, NonNegativeInt]]
-    """Counts by the label, and then by the judge's verdict."""
-    by_case: dict[str, dict[str, NonNegativeFloat]] | None = None
-    """The same with each case counted once, where some have several labelled outputs."""
+    """Outputs by their label, "(split)" or "(blank)", and then by the judge's verdict."""
+    by_case: _Weights | None = None
+    """The same with each case counted once and each split shared out, where that differs."""
+    by_group: tuple[_Weights, ...] | None = None
+    """The same for each group, where labelled cases share any."""
+    run_ids: tuple[str, ...] = ()
 
     @field_validator("table", "by_case")
     @classmethod

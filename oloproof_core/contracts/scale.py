@@ -81,3 +81,10 @@ class Scale:
 def is_number(value: Any) -> bool:
     """Python takes True for a number, and we do not."""
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+INCONSISTENT = "inconsistent"
+PREFERENCE = Scale(categories=("candidate", "baseline", "tie", INCONSISTENT))
+"""The scale of a pairwise judge. It is inconsistent where its choice depends on the order."""
+A_OR_B = Scale(categories=("A", "B", "tie"))
+"""What a pairwise judge, or a person, chooses from without knowing whose output is which."""

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from oloproof_core.contracts.options import Options
 
+MetricKind = Literal["rate", "score", "preference", "quantile", "mean", "ratio", "count"]
 Design = Literal["single", "paired", "independent", "clustered", "binary", "bounded"]
 
 
@@ -93,10 +94,28 @@ class StatisticalMethod(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A rate, a mean score or a difference. With no observation, `estimate` is None.
+    """An estimate with its interval: a rate, a mean score, a percentile, a count or a difference.
 
-    `lower` and `upper` allow for the worst and best that missing cases could have been. They
-    are the ends of `value_range` where nothing can be said, as with `too_few_groups`.
+    Args:
+        name: Such as "polite", "polite.turns" or "latency.p95".
+        criterion: The criterion or the measurement that it comes from.
+        estimate: None if nothing was observed.
+        lower: The lower limit, with every missing case at its worst.
+        upper: The upper limit, with every missing case at its best. It may be infinite.
+        n_observed: The cases, or parts of cases, that have a value.
+        n_missing: Those that lack one.
+        method: The statistical method, or "suite" if it is about these cases alone.
+        exact: Whether the method's guarantee holds here.
+        value_range: The lowest and the highest value that it could have.
+        n_not_applicable: The cases that its criterion does not concern.
+        n_groups: The number of independent groups, where cases are clustered.
+        too_few_groups: Whether those are too few for an interval, which is then the whole range.
+        note: Something that a reader should know.
+        kind: "rate", "score", "preference", "quantile", "mean", "ratio" or "count".
+
+    Example:
+        metric = run.metrics["polite"]
+        print(f"at least {metric.lower:.0%}, with {metric.n_missing} missing")
     """
 
     name: str
@@ -113,3 +132,4 @@ class Metric:
     n_groups: int | None = None
     too_few_groups: bool = False
     note: str | None = None
+    kind: MetricKind = "rate"

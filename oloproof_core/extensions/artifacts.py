@@ -36,6 +36,10 @@ def as_labelled(name: str, payload: Any) -> Any:
     return kind.as_labelled(payload)
 
 
+def as_judged(name: str, payload: Any) -> Any:
+    return artifact_kind(name).as_judged(payload)
+
+
 def render_case(case: CaseContext) -> list[Block]:
     """A case for reading: its artifacts as their kinds render them, and its input and output.
 

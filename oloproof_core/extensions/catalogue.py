@@ -39,7 +39,11 @@ ROW_FILTERS = ("redact",)
 
 
 def plugin_offering(name: str) -> str | None:
-    return next((plugin for plugin, names in CATALOGUE.items() if name in names.split()), None)
+    """In CATALOGUE, a command of a group is written with a dot, as in "labels.invite"."""
+    for plugin, names in CATALOGUE.items():
+        if name.replace(" ", ".") in names.split():
+            return plugin
+    return None
 
 
 def core_origin() -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Policies and the decisions derived from them."""
+"""Policies, and the metrics and decisions that follow from a policy and stored evidence."""

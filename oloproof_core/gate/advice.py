@@ -5,193 +5,244 @@ from typing import NamedTuple
 
 from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.measures import CORRECTED
-from oloproof_core.gate.planning import (
-    MOST_EXACT,
-    cases_for_mean,
-    cases_for_pairs,
-    cases_for_rate,
-)
-from oloproof_core.gate.policy import Rule, State
+from oloproof_core.analysis.quantiles import units_for_an_upper_limit
+from oloproof_core.analysis.series import parse_statistic
+from oloproof_core.contracts.records import RunRecord
+from oloproof_core.contracts.statistics import Metric
+from oloproof_core.errors import count, listing
+from oloproof_core.gate.decisions import all_outside
+from oloproof_core.gate.needs import cases_needed, is_planned_exactly, units_of
+from oloproof_core.gate.policy import State
+from oloproof_core.gate.rules import Rule
 from oloproof_core.labels.agreement import Agreement
 
 QUICK_PAIRS = 500  # Summing power exactly for more pairs would hold up every run's summary.
+USUAL_SAMPLE = 50
+_MEASURED = ("quantile", "mean", "ratio")
 
 
-def cases_needed(
-    rule: Rule, estimate: Estimate, power: float, level: float, most: int = MOST_EXACT
-) -> int | None:
-    """Cases, or groups, to PASS with this power if the truth is as observed. None if none will."""
-    sample = estimate.observed
-    if sample is None:
-        return None
-    units = list(zip(sample.values, sample.sizes, sample.counts, strict=True))
-    mean, cases = sample.mean, sum(size * n for _, size, n in units)
-    squares = sum(n * (size * (value - mean)) ** 2 for value, size, n in units)
-    spread = math.sqrt(squares * sample.n) / cases
-    # How many average units the one that was not seen may weigh.
-    unseen = sum(n * size**2 for _, size, n in units) / cases
-    unseen = ((estimate.metric.n_groups and sample.max_size) or unseen) * sample.n / cases
+class Situation(NamedTuple):
+    """What advice needs to know beside a rule's metric."""
 
-    def share(of: int) -> float:
-        return sum(n for value, _, n in units if value == of) / sample.n
-
-    def to_clear(bar: float, sign: int) -> int | None:
-        if estimate.binary and rule.kind:
-            return cases_for_pairs(share(sign), share(-sign), sign * bar, power, level, most)
-        if estimate.binary:
-            rate, bar = (mean, bar) if sign > 0 else (1 - mean, 1 - bar)
-            return cases_for_rate(rate, bar, power, level)
-        reach = mean - sample.low if sign > 0 else sample.high - mean
-        return cases_for_mean(spread, sign * (mean - bar), reach * unseen, power, level)
-
-    sides = [
-        (bar, sign) for bar, sign in zip(rule.accepts, (1, -1), strict=True) if bar is not None
-    ]
-    power = 1 - (1 - power) / len(sides)  # Either side of an equivalence can miss.
-    needs = [to_clear(bar, sign) for bar, sign in sides]
-    return None if None in needs else max(estimate.min_units, *filter(None, needs))
-
-
-def is_planned_exactly(estimate: Estimate) -> bool:
-    """If not, `cases_needed` is a minimum: it assumes the default methods, and others are wider."""
-    return estimate.binary and estimate.metric.method in ("clopper_pearson", "dirichlet")
-
-
-class Runs(NamedTuple):
-    """What a rule was held against."""
-
-    id: str
+    run: RunRecord
     baseline_id: str | None
-    stopped_early: bool
+    level: float
+    judge: Agreement | None
     labelled: bool
     """Whether the run has labels on the rule's criterion."""
     judge_changed: bool
-    """Whether another judge of that criterion has been measured."""
-
-    @property
-    def mend_missing(self) -> str:
-        ids = filter(None, (self.id, self.baseline_id))
-        commands = " or ".join(f"`oloproof inspect {id} --missing`" for id in ids)
-        return f"{commands} shows why; remove the cause and resume the run."
+    """Whether some judge of that criterion has been measured."""
+    lost_cases: list[str]
+    """The baseline's cases that count as missing, because they were removed or edited."""
 
 
 def next_step(
-    rule: Rule,
-    state: State,
-    reason: str,
-    estimate: Estimate,
-    judge: Agreement | None,
-    runs: Runs,
-    level: float,
-) -> str | None:
-    metric = estimate.metric
-    review = f"`oloproof review {runs.id} --criterion {metric.criterion} --by NAME --sample 50`"
-    if state is State.PASS:
-        return None
+    rule: Rule, state: State, reasons: tuple[str, ...], estimate: Estimate, situation: Situation
+) -> str:
+    metric, run_id = estimate.metric, situation.run.id
     if state is State.FAIL:
-        return _failure(rule, estimate, runs)
-    if reason == "policy_requires_review":
-        read = f"`oloproof inspect {runs.id} --all`"
+        return _failure(rule, estimate, run_id)
+    if "policy_requires_review" in reasons:
+        read = f"`oloproof inspect {run_id} --all`"
         return f"The policy leaves this rule to a person. Read the cases: {read}."
-    if reason == "approximate_method_not_permitted":
-        exact = "name an exact method"
-        if runs.stopped_early:
-            exact = "run every case, without early_stop"
-        elif metric.method == "clustered_dirichlet":
-            exact = "get an exact one by setting `max_group_size` to the largest that can occur"
-        return (
-            f"The interval from {metric.method} is approximate here. Accept that with "
-            f"`allow_approximate_methods: true` in the policy, or {exact}."
-        )
-    if reason == "evaluator_not_validated":
-        if judge:
-            return f"The judge fell short on {judge.n} labels: {judge.advice}"
-        why = "No one has checked this judge against people."
-        if runs.judge_changed:
-            why = "The judge that was checked had another rubric, model or setting than this one."
-        first = (
-            "This run has labels, so" if runs.labelled else f"Label a sample with {review}, then"
-        )
-        validate = f"`oloproof evaluators validate {metric.criterion} --by NAME`"
-        return f"{why} {first} run {validate} and gate again."
-    if reason == "no_observations":
-        if _by_people(estimate):
-            return (
-                f"No output of this run has a label under its rubric. Label a sample with "
-                f"{review}, and gate again."
-            )
-        if not metric.n_missing:
-            return f"{metric.criterion} applies to no case. Add cases that it applies to."
-        lacking = "No pair has both its verdicts" if rule.kind else "Every case lacks a verdict"
-        return f"{lacking}. {runs.mend_missing}"
-    if reason == "insufficient_clusters":
+    if "approximate_method_not_permitted" in reasons:
+        return _approximate(metric, situation)
+    if "value_out_of_range" in reasons:
+        return _out_of_range(rule, metric, run_id)
+    if "no_observations" in reasons:  # With no verdict at all, labelling the judge can wait.
+        return _no_observations(rule, metric, situation)
+    if "evaluator_not_validated" in reasons:
+        return _not_validated(metric, situation)
+    if "no_pattern_matched" in reasons:
+        patterns = listing(situation.run.criteria[metric.criterion].patterns)
+        return f"Nothing in the whole run matches {patterns}, so nothing was checked. Correct that."
+    if "insufficient_clusters" in reasons:
+        have, _ = units_of(rule, metric)
         return (
             f"Too few independent groups for an interval: have at least {estimate.min_units}; "
-            f"there are {metric.n_groups or metric.n_observed + metric.n_missing}."
+            f"there are {have}."
         )
-    return _overlap(rule, estimate, runs, level)
+    if rule.is_checklist:
+        return _checklist(metric, situation)
+    return _overlap(rule, estimate, situation)
 
 
-def _by_people(estimate: Estimate) -> bool:
-    return estimate.metric.name.endswith(f".{CORRECTED}")
+def _by_people(metric: Metric) -> bool:
+    return metric.name.endswith(f".{CORRECTED}")
 
 
-def _failure(rule: Rule, estimate: Estimate, runs: Runs) -> str:
-    name, (_, ceiling) = estimate.metric.name, rule.accepts
-    found = f"{name} needs to be {rule}. It is not, and chance does not explain the gap."
+def _review(metric: Metric, run: RunRecord) -> str:
+    size = min(USUAL_SAMPLE, run.n_cases)
+    return f"`oloproof review {run.id} --criterion {metric.criterion} --by NAME --sample {size}`"
+
+
+def _failure(rule: Rule, estimate: Estimate, run_id: str) -> str:
+    metric = estimate.metric
+    failures = f"Fix the system: `oloproof inspect {run_id} --failures` shows where."
+    if rule.counts:
+        what = "regressed" if rule.compares else "failed"
+        return f"{count(int(metric.lower), 'case')} {what} on {metric.name}. {failures}"
+    certain = "on these cases" if rule.is_checklist else "and chance does not explain the gap"
+    found = f"{metric.name} needs to be {rule}. It is not, {certain}."
     if rule.kind == "equivalence":
         return f"{found} If a change in that direction is welcome, use non_inferiority instead."
-    if estimate.of_passes and ceiling is None and not _by_people(estimate):
-        return f"{found} Fix the system: `oloproof inspect {runs.id} --failures` shows where."
-    return f"{found} Fix the system: `oloproof inspect {runs.id} --all` lists the cases."
+    if estimate.of_passes and not _by_people(metric):
+        return f"{found} {failures}"
+    return f"{found} Fix the system: `oloproof inspect {run_id} --all` lists the cases."
 
 
-def _overlap(rule: Rule, estimate: Estimate, runs: Runs, level: float) -> str:
-    metric, (floor, ceiling) = estimate.metric, rule.accepts
+def _approximate(metric: Metric, situation: Situation) -> str:
+    exact = "name an exact method"
+    if situation.run.stopped_after:
+        exact = "run every case, without early_stop"
+    elif metric.n_groups:
+        exact = (
+            "get an exact one: `group_weight: equal` counts each group once, and `max_group_size` "
+            "declares the largest that can occur"
+        )
+    return (
+        f"The interval from {metric.method} is approximate here. Accept that with "
+        f"`allow_approximate_methods: true` in the policy, or {exact}."
+    )
+
+
+def _out_of_range(rule: Rule, metric: Metric, run_id: str) -> str:
+    if rule.cap is not None:
+        return (
+            f"The interval rests on the cap, and {metric.note}. Raise `cap` to the most that a "
+            "case can have, or make the system keep to it."
+        )
+    return (
+        f"The interval rests on the `score_range` of {metric.criterion}, and a value outside it "
+        f"disproves it: `oloproof inspect {run_id} --missing` shows which. Widen the range, or "
+        "have the evaluator clip its scores to it."
+    )
+
+
+def _not_validated(metric: Metric, situation: Situation) -> str:
+    if situation.judge:
+        return f"The judge fell short on {situation.judge.n} labels: {situation.judge.advice}"
+    why = "No one has checked this judge against people."
+    if situation.judge_changed:
+        why = "The judge that was checked had another rubric, model or setting than this one."
+    first = f"Label a sample with {_review(metric, situation.run)}, then"
+    if situation.labelled:
+        first = "This run has labels, so"
+    validate = f"`oloproof evaluators validate {metric.criterion} --by NAME`"
+    return f"{why} {first} run {validate} and gate again."
+
+
+def _no_observations(rule: Rule, metric: Metric, situation: Situation) -> str:
+    if _by_people(metric):
+        return (
+            "No output of this run has a label under its rubric. Label a sample with "
+            f"{_review(metric, situation.run)}, and gate again."
+        )
+    if not metric.n_missing:
+        return f"{metric.criterion} applies to no case. Add cases that it applies to."
+    if metric.kind in _MEASURED:
+        return f'No case has a value of "{metric.criterion}". {_mend_missing(metric, situation)}'
+    lacking = "No pair has both its verdicts" if rule.compares else "Every case lacks a verdict"
+    return f"{lacking}. {_mend_missing(metric, situation)}"
+
+
+def _mend_missing(metric: Metric, situation: Situation) -> str:
+    if _by_people(metric):
+        return f"The rate is {metric.note}. Label what was skipped, and settle any split."
+    steps = []
+    lost = situation.lost_cases
+    if lost:
+        steps.append(
+            f"A case that was removed or edited counts as missing: {listing(lost)}. Restore it, or "
+            "accept the change under `allow_removed_cases` in the policy."
+        )
+    if metric.n_missing <= len(lost):
+        return " ".join(steps)
+    if metric.kind in _MEASURED:
+        steps.append(
+            "A crash, a timeout, a call without usage or an unknown price leaves a value missing: "
+            "see the run's errors and notes."
+        )
+    else:
+        ids = filter(None, (situation.run.id, situation.baseline_id))
+        commands = " or ".join(f"`oloproof inspect {run_id} --missing`" for run_id in ids)
+        steps.append(f"{commands} shows why; remove the cause and resume the run.")
+    return " ".join(steps)
+
+
+def _checklist(metric: Metric, situation: Situation) -> str:
+    if not metric.n_missing:
+        return "On these cases the candidate is level with the baseline, and no better."
+    return (
+        f"The rule would not hold if the {metric.n_missing} missing went badly. "
+        f"{_mend_missing(metric, situation)}"
+    )
+
+
+def _overlap(rule: Rule, estimate: Estimate, situation: Situation) -> str:
+    metric = estimate.metric
+    floor, ceiling = rule.accepts
     low, high = metric.value_range
     if floor == high or ceiling == low:
+        checklist = (
+            "`max_failures: 0`" if floor == high and estimate.of_passes else "`scope: suite`"
+        )
         return (
             f"No sample can show that {metric.name} is never short of perfect, so this rule can "
-            "fail but never pass. Move the bar off the end of the range."
+            f"fail but never pass. If these very cases must all be right, use {checklist}. For "
+            "traffic like them, move the bar off the end of the range."
         )
-    if (floor is not None and metric.upper < floor) or (
-        ceiling is not None and metric.lower > ceiling
-    ):
+    if all_outside(rule, metric):
         return (
             "Alone this rule would fail, but `family_wise_fail` asks for more evidence of that. "
             "It is unlikely ever to pass: improve the system."
         )
-    if runs.stopped_early:
+    if situation.run.stopped_after:
         return "The run stopped early, before this rule was decided. Run without early_stop."
-    clears = (floor is None or (metric.estimate or 0) > floor) and (
-        ceiling is None or (metric.estimate or 0) < ceiling
-    )
-    unit = "groups" if metric.n_groups else "pairs" if rule.kind else "cases"
+
     steps = []
     if metric.n_missing:
-        mend = runs.mend_missing
-        if _by_people(estimate):
-            mend = "They have no output, were skipped, or split their labellers: label them."
+        mend = _mend_missing(metric, situation)
         steps.append(f"The interval allows for the worst of {metric.n_missing} missing. {mend}")
-    if not clears:
-        steps.append(
+    more = _more_evidence(rule, estimate, situation.level)
+    if more:
+        steps.append(more)
+    elif not steps:
+        have, unit = units_of(rule, metric)
+        steps.append(f"It is close. Add more {unit}: try {2 * have:,}.")
+    return " ".join(steps)
+
+
+def _more_evidence(rule: Rule, estimate: Estimate, level: float) -> str | None:
+    """What more cases or labels could do, if anything can be said."""
+    metric = estimate.metric
+    floor, ceiling = rule.accepts
+    value = metric.estimate or 0
+    have, unit = units_of(rule, metric)
+    if (floor is not None and value <= floor) or (ceiling is not None and value >= ceiling):
+        return (
             f"The estimate itself does not clear the bar, so if it holds, no number of {unit} "
             "will pass. Improve the system."
         )
-    elif _by_people(estimate):
-        steps.append(
+    if _by_people(metric):
+        return (
             "The labels are too few to tell. Extend the review with a larger `--sample` or, "
             "if every case is labelled, add cases."
         )
-    else:
-        have = metric.n_groups or metric.n_observed + metric.n_missing
-        needed = cases_needed(rule, estimate, 0.8, level, QUICK_PAIRS)
-        if needed and needed > have:
-            about = "about" if is_planned_exactly(estimate) else "at least"
-            steps.append(
-                f"If the estimate holds, {about} {needed:,} {unit} would give an 80% chance of a "
-                f"PASS; there are {have:,}."
+    if metric.kind in ("quantile", "ratio") and math.isinf(metric.upper):
+        statistic = parse_statistic(metric.name)
+        least = units_for_an_upper_limit((statistic and statistic.share) or 0.5, level)
+        if least > have:
+            return (
+                f"An upper limit on {metric.name} needs at least {least:,} {unit}; there are "
+                f"{have:,}. Until then the rule can fail but not pass. Add more, use a lower "
+                "percentile, or speak of these cases alone with `scope: suite`."
             )
-        elif not steps:
-            steps.append(f"It is close. Add more {unit}: try {2 * have:,}.")
-    return " ".join(steps)
+    needed = cases_needed(rule, estimate, 0.8, level, QUICK_PAIRS)
+    if needed is None or needed <= have:
+        return None
+    about = "about" if is_planned_exactly(estimate) else "at least"
+    return (
+        f"If the estimate holds, {about} {needed:,} {unit} would give an 80% chance of a PASS; "
+        f"there are {have:,}."
+    )

@@ -1,21 +1,49 @@
-"""Whether two runs can be held against each other."""
+"""Whether, and on which criteria, two runs can be held against each other."""
 
 from oloproof_core.contracts.records import EvaluatorInfo, RunRecord
 from oloproof_core.errors import ConfigError, listing
 
 
-def check_comparable(candidate: RunRecord, baseline: RunRecord) -> None:
-    for record in (candidate, baseline):
-        if record.early_stop_seed is not None:
-            raise ConfigError(
-                f"{record.id} used early_stop, so it cannot be paired. Run it in full."
-            )
-    problem = what_differs(candidate, baseline)
-    if problem:
+def check_whole(record: RunRecord) -> None:
+    if record.early_stop_seed is not None:
+        raise ConfigError(f"{record.id} used early_stop, so it cannot be paired. Run it in full.")
+
+
+def shared_criteria(candidate: RunRecord, baseline: RunRecord) -> list[str]:
+    """Those that both runs judged alike, and those of a pairwise judge that saw this baseline."""
+    theirs = {(info.criterion, info.id) for info in baseline.evaluators}
+    shared = []
+    for info in candidate.evaluators:
+        if info.pairwise:
+            if candidate.baseline_id == baseline.id:
+                shared.append(info.criterion)
+        elif (info.criterion, info.id) in theirs:
+            shared.append(info.criterion)
+    return shared
+
+
+def check_judged_alike(criterion: str, candidate: RunRecord, baseline: RunRecord) -> None:
+    if criterion in shared_criteria(candidate, baseline):
+        return
+    if candidate.criteria[criterion].pairwise:
         raise ConfigError(
-            f"cannot compare the candidate with {baseline.id}: {problem}. Run both on one "
-            "dataset, or give both the same evaluators with `oloproof judge`."
+            f'"{criterion}" was judged against another baseline. Judge it against this one with '
+            f"`oloproof judge {candidate.id} --baseline {baseline.id}`."
         )
+    problem = f'{baseline.id} has no "{criterion}"'
+    if criterion in baseline.criteria:
+        problem = _change(candidate.criteria[criterion], baseline.criteria[criterion])
+    raise ConfigError(f"the evaluators differ ({problem}). {how_to_mend(baseline)}")
+
+
+def how_to_mend(baseline: RunRecord) -> str:
+    """How a baseline gets the candidate's evaluators."""
+    if baseline.has_text:
+        return f"Give the baseline the same ones with `oloproof judge {baseline.id}`."
+    return (
+        "The baseline was exported without its text, so it cannot be judged again. Run the "
+        "baseline's system with these evaluators, and then `oloproof export latest --no-text`."
+    )
 
 
 def what_differs(new: RunRecord, old: RunRecord) -> str | None:
@@ -36,6 +64,8 @@ def how_evaluators_differ(
 
 
 def _change(new: EvaluatorInfo, old: EvaluatorInfo) -> str:
+    if not new.identity or not old.identity:  # An export without text leaves it out.
+        return f'"{new.criterion}" has changed'
     keys = sorted({*new.identity, *old.identity})
     changed = [key for key in keys if new.identity.get(key) != old.identity.get(key)]
     return f'"{new.criterion}" in its {listing(changed)}'

@@ -1,22 +1,22 @@
 """Whether a metadata key can slice a suite."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from typing import Any
 
-from oloproof_core.contracts.case import CaseContext
-from oloproof_core.contracts.data import as_text, lookup
 from oloproof_core.errors import ConfigError, suggest
+from oloproof_core.gate.evidence import NO_VALUE, metadata_text
 
 MOST_SLICES = 50
 
 
-def check_slice(key: str, cases: Iterable[CaseContext]) -> None:
+def check_slice(key: str, metadata: Iterable[dict[str, Any]]) -> None:
+    """Refuse a key that no case has, or that has too many values."""
     values: set[str] = set()
     known: set[str] = set()
-    for case in cases:
-        known.update(case.metadata)
-        with suppress(KeyError):
-            values.add(as_text(lookup(case.metadata, key)))
+    for each in metadata:
+        known.update(each)
+        values.add(metadata_text(each, key))
+        values.discard(NO_VALUE)
         if len(values) > MOST_SLICES:
             raise ConfigError(
                 f'"{key}" has more than {MOST_SLICES} values. Slice by a key that cases share.'

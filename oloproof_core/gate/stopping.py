@@ -2,16 +2,32 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
-from oloproof_core.analysis.measures import measures
-from oloproof_core.contracts.statistics import Metric
+from oloproof_core.analysis.estimates import Estimate
+from oloproof_core.analysis.tally import Judged, Tally
+from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError
-from oloproof_core.gate.assessment import analysis_for, untrusted_criteria
+from oloproof_core.gate.assessment import Assessment
+from oloproof_core.gate.checking import measures_by_name
 from oloproof_core.gate.decisions import decide
-from oloproof_core.gate.policy import Policy, Rule, State
-from oloproof_core.store.rows import StoredCase
+from oloproof_core.gate.evidence import selects
+from oloproof_core.gate.metrics import as_the_rule_reads_it, doubt_about
+from oloproof_core.gate.policy import Policy, State
+from oloproof_core.gate.rules import Rule
+from oloproof_core.store.rows import StoredCase, read_json
 from oloproof_core.store.stored_run import StoredRun
+
+
+def check_can_stop_early(policy: Policy | None, record: RunRecord) -> None:
+    if policy is None or record.suite.grouped or record.repeats > 1:
+        raise ConfigError("early_stop needs a policy, and independent cases without repeats.")
+    measures = measures_by_name(record)
+    for rule in policy.rules_for(comparing=False):
+        if rule.metric not in measures or not measures[rule.metric].binary:
+            raise ConfigError(
+                f'early_stop works on pass rates, and rule "{rule.id}" is on {rule.metric}. '
+                "Turn it off, or use a policy without that rule."
+            )
 
 
 class EarlyStop:
@@ -21,26 +37,15 @@ class EarlyStop:
     stops here.
     """
 
-    def __init__(self, policy: Policy | None, run: StoredRun) -> None:
-        record = run.record
-        if policy is None or record.suite.grouped or record.repeats > 1:
-            raise ConfigError("early_stop needs a policy, and independent cases without repeats.")
-        self._rates = {}
-        for info in record.evaluators:
-            for measure in measures(info, 1):
-                if measure.binary:
-                    self._rates[measure.name] = measure
-        self._rules = policy.rules_for(comparing=False)
-        for rule in self._rules:
-            if rule.metric not in self._rates:
-                raise ConfigError(
-                    f'early_stop works on pass rates, and rule "{rule.id}" is on {rule.metric}. '
-                    "Turn it off, or use a policy without that rule."
-                )
+    def __init__(self, policy: Policy, run: StoredRun) -> None:
+        assessment = Assessment(run, policy)
         self._policy = policy
-        self._analysis = analysis_for(record.changed(stopped_after=1), policy)
-        self._untrusted = untrusted_criteria(run, policy)
-        self._tallies: dict[str, Counter[Any]] = {rule.id: Counter() for rule in self._rules}
+        self._rules = assessment.rules
+        self._trusted = {rule.id: assessment.trusts(rule) for rule in self._rules}
+        self._criteria = run.record.criteria
+        self._measures = measures_by_name(run.record)
+        self._analysis = policy.analysis(run.record.changed(stopped_after=1))
+        self._tallies: dict[str, Tally] = {rule.id: Counter() for rule in self._rules}
         self.seen = 0
 
     def __call__(self, case: StoredCase) -> bool:
@@ -51,14 +56,17 @@ class EarlyStop:
         return states <= {State.PASS, State.FAIL}
 
     def _state(self, rule: Rule, case: StoredCase) -> State:
-        measure, tally = self._rates[rule.metric], self._tallies[rule.id]
-        verdict = case.judgments[measure.criterion].read_verdict()
-        tally[None, (verdict,), None] += 1
+        measure, tally = self._measures[rule.metric], self._tallies[rule.id]
+        if case.malformed or selects(rule.selects, read_json(case.data)["metadata"]):
+            verdict = case.judgments[measure.criterion].read_verdict()
+            # Its parts do not bear on a pass rate, and would make every case a kind of its own.
+            tally[Judged(None, (verdict._replace(parts=(), errored_parts=()),))] += 1
 
-        def metric_at(level: float) -> Metric:
-            return replace(self._analysis, level=level).estimate(measure, tally).metric
+        def estimate_at(level: float) -> Estimate:
+            analysis = replace(self._analysis, level=level)
+            found = analysis.estimate(measure, as_the_rule_reads_it(rule, tally))
+            return found._replace(doubt=doubt_about(self._criteria[measure.criterion], tally))
 
-        trusted = measure.criterion not in self._untrusted
-        level = self._analysis.level
-        state, _ = decide(rule, metric_at, level, self._policy, trusted, len(self._rules))
+        level, trusted = self._analysis.level, self._trusted[rule.id]
+        state, _ = decide(rule, estimate_at, level, self._policy, trusted, len(self._rules))
         return state

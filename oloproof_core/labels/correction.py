@@ -2,18 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof_core.analysis.bounds import dirichlet_bound, rate_floor
-from oloproof_core.analysis.estimates import Analysis, Estimate, Tally
-from oloproof_core.analysis.measures import CORRECTED, measures
+from oloproof_core.analysis.estimates import Analysis, Estimate
+from oloproof_core.analysis.measures import CORRECTED, pass_rate
+from oloproof_core.analysis.tally import Judged, Tally
 from oloproof_core.contracts.records import EvaluatorInfo
-from oloproof_core.contracts.statistics import Sample
+from oloproof_core.contracts.statistics import Metric, Sample
 from oloproof_core.contracts.verdict import Verdict
-from oloproof_core.labels.matching import drawn_cases, first_repeats, labelled_cases
-from oloproof_core.store.rows import read_verdicts
+from oloproof_core.labels.matching import Labelled, sampled_cases
+from oloproof_core.labels.sampling import drawn_so_far, population
+from oloproof_core.store.rows import CaseColumn, read_verdicts
 from oloproof_core.store.stored_run import StoredRun
 
 FEW = 5  # With fewer labels of one kind than this, strata are too bold on that side.
@@ -26,71 +28,145 @@ class Stratum(NamedTuple):
     passes: int
     fails: int
 
+    @property
+    def share(self) -> float:
+        labels = self.passes + self.fails
+        return self.passes / labels if labels else 0.5
+
+
+def unlabelled(criterion: str) -> Estimate:
+    """The corrected rate of a run that has no labels."""
+    metric = Metric(
+        name=f"{criterion}.{CORRECTED}",
+        criterion=criterion,
+        estimate=None,
+        lower=0.0,
+        upper=1.0,
+        n_observed=0,
+        n_missing=0,
+        method="none",
+        exact=True,
+        value_range=(0.0, 1.0),
+    )
+    return Estimate(metric)
+
 
 def corrected_estimate(
-    run: StoredRun, info: EvaluatorInfo, analysis: Analysis, use_judge: bool
+    run: StoredRun,
+    info: EvaluatorInfo,
+    analysis: Analysis,
+    use_judge: bool,
+    among: Collection[str] | None = None,
 ) -> Estimate | None:
-    """None where the run has no labels. Without `use_judge`, the exact rate of the labels alone."""
-    labelled = labelled_cases(run, info)
+    """None where the run has no labels. Without `use_judge`, the exact rate of the labels alone.
+
+    With `among`, it is the rate of the cases with these ids.
+    """
+    labelled = sampled_cases(run, info)
     if not labelled:
         return None
-    cases = first_repeats(run, info.criterion)
-    drawn = drawn_cases(run, cases, labelled)
-    human = {id: info.scale.passes(x.value) for id, x in labelled.items() if x.value is not None}
-    verdicts = ((case.group_id, Verdict(human.get(case.id), human.get(case.id))) for case in drawn)
-    tally: Tally = Counter((group, (verdict,), None) for group, verdict in verdicts)
-    measure = replace(measures(info, 1)[0], name=f"{info.criterion}.{CORRECTED}")
-    of_labels = analysis.estimate(measure, tally)
-    alone = of_labels.metric
-    whole = len(drawn) == len(cases)
-    if analysis.stopped_early and not whole:  # Its limits hold for a prefix, not a draw from one.
-        alone, use_judge = replace(alone, exact=False), False
-    if not use_judge or analysis.grouped or whole or alone.estimate is None:
-        note = ", ".join(filter(None, ["from the labels alone", alone.note]))
-        return of_labels._replace(metric=replace(alone, note=note))
+    cases = population(run, info)
+    drawn = drawn_so_far(run, cases, labelled)
+    if among is not None:
+        cases = [case for case in cases if case.id in among]
+        drawn = [case for case in drawn if case.id in among]
+    passes: dict[str, bool | None] = {}
+    for case_id, found in labelled.items():
+        passes[case_id] = None if found.value is None else info.scale.passes(found.value)
 
-    ran = [case for case in cases if not case.failed_to_run]
-    verdict_of = {case.id: read_verdicts(case.verdicts)[0].passed for case in ran}
-    labels = Counter((verdict_of[c.id], human.get(c.id)) for c in drawn if c.id in verdict_of)
+    of_labels = _of_labels_alone(info.criterion, cases, drawn, labelled, passes, analysis)
+    metric = of_labels.metric
+    all_drawn = len(drawn) == len(cases)
+    if analysis.stopped_early and not all_drawn:  # Its limits hold for a prefix, not a draw.
+        metric, use_judge = replace(metric, exact=False), False
 
-    def strata(as_pass: set[bool | None], as_fail: set[bool | None]) -> list[Stratum]:
-        return [
-            Stratum(n, sum(labels[s, x] for x in as_pass), sum(labels[s, x] for x in as_fail))
-            for s, n in Counter(verdict_of.values()).items()
-        ]
+    if use_judge and not analysis.grouped and not all_drawn and metric.estimate is not None:
+        return Estimate(_with_the_judge(metric, cases, drawn, labelled, passes, analysis.level))
+    notes = ["from the labels alone", metric.note, _unusable(drawn, labelled)]
+    return of_labels._replace(metric=replace(metric, note=", ".join(filter(None, notes))))
+
+
+def _of_labels_alone(
+    criterion: str,
+    cases: list[CaseColumn],
+    drawn: list[CaseColumn],
+    labelled: dict[str, Labelled],
+    passes: dict[str, bool | None],
+    analysis: Analysis,
+) -> Estimate:
+    tally: Tally = Counter()
+    for case in drawn:
+        passed = passes.get(case.id)
+        tally[Judged(case.group_id, (Verdict(passed, passed),))] += 1
+    # A spread sample takes as much from a small group as from a large one, so each group is given
+    # its true weight again.
+    sizes = None
+    if any(label.origin == "spread" for found in labelled.values() for label in found.labels):
+        sizes = Counter(case.group_id for case in cases if case.group_id is not None)
+    measure = replace(pass_rate(criterion, 1), name=f"{criterion}.{CORRECTED}")
+    return analysis.estimate(measure, tally, group_sizes=sizes)
+
+
+def _with_the_judge(
+    metric: Metric,
+    cases: list[CaseColumn],
+    drawn: list[CaseColumn],
+    labelled: dict[str, Labelled],
+    passes: dict[str, bool | None],
+    level: float,
+) -> Metric:
+    verdicts = {c.id: read_verdicts(c.values)[0].passed for c in cases if not c.failed_to_run}
+    labels = Counter((verdicts[c.id], passes.get(c.id)) for c in drawn if c.id in verdicts)
+
+    def strata(as_pass: list[bool | None], as_fail: list[bool | None]) -> list[Stratum]:
+        found = []
+        for verdict, n_cases in Counter(verdicts.values()).items():
+            n_passes = sum(labels[verdict, label] for label in as_pass)
+            n_fails = sum(labels[verdict, label] for label in as_fail)
+            found.append(Stratum(n_cases, n_passes, n_fails))
+        return found
 
     # A case that was drawn but not labelled, or that has no output, counts against each limit.
-    unrun, level = len(cases) - len(ran), analysis.level
-    observed = strata({True}, {False})
-    return Estimate(
-        replace(
-            alone,
-            estimate=sum(s.cases * _share(s) for s in observed) / len(ran),
-            lower=stratified_floor(strata({True}, {False, None}), level, unrun),
-            upper=1 - stratified_floor(strata({False}, {True, None}), level, unrun),
-            n_missing=labels.total() - alone.n_observed + unrun,
-            method="stratified",
-            exact=False,
-            note=f"from {alone.n_observed} labels and the judge's verdicts on {len(ran)} cases",
-        )
+    without_output = len(cases) - len(verdicts)
+    source = f"from {metric.n_observed} labels and the judge's verdicts on {len(verdicts)} cases"
+    return replace(
+        metric,
+        estimate=sum(each.cases * each.share for each in strata([True], [False])) / len(verdicts),
+        lower=stratified_floor(strata([True], [False, None]), level, without_output),
+        upper=1 - stratified_floor(strata([False], [True, None]), level, without_output),
+        n_missing=labels.total() - metric.n_observed + without_output,
+        method="stratified",
+        exact=False,
+        note=", ".join(filter(None, [source, _unusable(drawn, labelled)])),
     )
 
 
-def _share(stratum: Stratum) -> float:
-    return (
-        stratum.passes / (stratum.passes + stratum.fails) if stratum.passes + stratum.fails else 0.5
-    )
+def _unusable(drawn: list[CaseColumn], labelled: dict[str, Labelled]) -> str | None:
+    """How many of the drawn cases have no usable label, by the reason."""
+    reasons: Counter[str] = Counter()
+    for case in drawn:
+        if case.failed_to_run:
+            reasons["without an output"] += 1
+        elif case.id not in labelled:
+            reasons["skipped"] += 1
+        elif labelled[case.id].value is None:
+            reasons["on which labellers disagree"] += 1
+    told = " and ".join(f"{number} {reason}" for reason, number in reasons.items())
+    return f"with {told}" if told else None
 
 
 def stratified_floor(strata: Sequence[Stratum], level: float, known_fails: int = 0) -> float:
     """The lower limit: each stratum's doubt, and that about their shares, added in squares."""
-    rows = [(_share(s), s.cases, rate_floor(s.passes, s.fails, level)) for s in strata]
-    rows = sorted([*rows, (0.0, known_fails, 0.0)] if known_fails else rows)
-    means, counts, _ = zip(*rows, strict=True)
+    rows = [(s.share, s.cases, rate_floor(s.passes, s.fails, level)) for s in strata]
+    if known_fails:
+        rows.append((0.0, known_fails, 0.0))
+    means, counts, _ = zip(*sorted(rows), strict=True)
     mix = Sample(values=means, counts=counts, sizes=(1,) * len(rows), low=means[0], high=means[-1])
     doubts = [cases / mix.n * (mean - floor) for mean, cases, floor in rows]
     if mix.low < mix.high:
         doubts.append(mix.mean - dirichlet_bound(mix, level).lower)
     floor = max(0.0, mix.mean - math.hypot(*doubts))
-    passes, fails = sum(s.passes for s in strata), sum(s.fails for s in strata)
+
+    passes = sum(stratum.passes for stratum in strata)
+    fails = sum(stratum.fails for stratum in strata)
     return min(floor, rate_floor(passes, fails, level)) if passes < FEW else floor

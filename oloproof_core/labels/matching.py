@@ -4,78 +4,91 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.data import sample_rank
+from oloproof_core.contracts.data import digest
 from oloproof_core.contracts.records import EvaluatorInfo, Label
+from oloproof_core.contracts.scale import Scale
+from oloproof_core.labels.answers import class_of
 from oloproof_core.store.labels import load_labels
-from oloproof_core.store.rows import CaseVerdicts, StoredCase, read_verdicts
+from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.stored_run import StoredRun
 
 
 class Labelled(NamedTuple):
+    """A case with the labels on its output."""
+
     case: StoredCase
     labels: list[Label]
 
     @property
+    def votes(self) -> list[Label]:
+        """The labels that were given independently, which a settlement is not."""
+        return [label for label in self.labels if label.origin != "settled"]
+
+    def classes(self, scale: Scale) -> list[str]:
+        """The class of each person's vote. If one has given several, their newest counts."""
+        newest = {label.by: label.value for label in self.votes}
+        return [class_of(scale, value) for value in newest.values()]
+
+    @property
+    def settlement(self) -> Label | None:
+        settled = [label for label in self.labels if label.origin == "settled"]
+        return max(settled, key=lambda label: label.created, default=None)
+
+    @property
+    def leading(self) -> list[Value]:
+        """The settled value, or else those with the most votes. Several mean an even split."""
+        if self.settlement:
+            return [self.settlement.value]
+        votes = Counter({label.by: label.value for label in self.labels}.values())
+        most = max(votes.values())
+        return [value for value, number in votes.items() if number == most]
+
+    @property
     def value(self) -> Value | None:
-        """The labellers' majority, or None where they are split evenly."""
-        (first, votes), *rest = Counter(label.value for label in self.labels).most_common(2)
-        return None if rest and rest[0][1] == votes else first
+        """What people say, or None where they are split evenly."""
+        leading = self.leading
+        return leading[0] if len(leading) == 1 else None
+
+
+def label_digest(info: EvaluatorInfo, case: StoredCase) -> str:
+    """Names what a labeller sees: one output or, for a pairwise judge, two."""
+    rival = case.rival() if info.pairwise else None
+    return digest([case.output_digest, rival.output_digest]) if rival else case.output_digest
 
 
 def labelled_cases(
     run: StoredRun, info: EvaluatorInfo, any_rubric: bool = False
 ) -> dict[str, Labelled]:
-    """By case id: the run's cases whose very output has a label. Only first repeats are drawn.
+    """By case id: the run's cases whose very output has a label. Only first repeats are labelled.
 
     With `any_rubric`, an output with no label under this rubric has those under its latest other.
     """
-    question, stored = info.question, load_labels(run.store, info.criterion)
+    question = info.question
     by_case: dict[str, list[Label]] = defaultdict(list)
-    for label in sorted(stored, key=lambda label: (label.question == question, label.created)):
+    for label in load_labels(run.store, info.criterion):
         if any_rubric or label.question == question:
             by_case[label.case_id].append(label)
+
     found = {}
     for case_id, labels in by_case.items():
         for case in run.case(case_id)[:1]:
-            seen = case.output_digest
-            if matching := [label for label in labels if label.output_digest == seen]:
-                asked = matching[-1].question
-                found[case_id] = Labelled(case, [x for x in matching if x.question == asked])
+            seen = label_digest(info, case)
+            matching = [label for label in labels if label.output_digest == seen]
+            if matching:
+                best = max(matching, key=lambda label: (label.question == question, label.created))
+                same_rubric = [label for label in matching if label.question == best.question]
+                found[case_id] = Labelled(case, same_rubric)
     return found
 
 
-def first_repeats(run: StoredRun, criterion: str) -> list[CaseVerdicts]:
-    """Of the cases that the criterion applies to."""
-    cases = run.verdicts(criterion, repeats=1)
-    return [case for case in cases if read_verdicts(case.verdicts)[0].applicable]
-
-
-def sample_order(cases: list[CaseVerdicts], seed: int) -> list[CaseVerdicts]:
-    """A sample of any size is a prefix of this, so that a review can be extended."""
-    return sorted(cases, key=lambda case: sample_rank(seed, case.id))
-
-
-def sample_of(order: list[CaseVerdicts], size: int) -> list[CaseVerdicts]:
-    """The cases that people are shown: the first that have an output."""
-    return [case for case in order if not case.failed_to_run][:size]
-
-
-def drawn_cases(
-    run: StoredRun, cases: list[CaseVerdicts], labelled: dict[str, Labelled]
-) -> list[CaseVerdicts]:
-    """Each seed's sample up to its last label, with the cases that were passed over on the way.
-
-    Labels given on another run cover only the outputs that have not changed since, which is no
-    random choice. They fill a sample in, but do not lengthen one that was drawn from this run.
-    """
-    own_runs = run.record.id, run.record.judged_from
-    labels = [label for found in labelled.values() for label in found.labels]
-    own = [label for label in labels if label.run_id in own_runs] or labels
-    drawn: dict[str, CaseVerdicts] = {}
-    for seed in {label.seed for label in own}:
-        order, size = sample_order(cases, seed), max(x.sample for x in own if x.seed == seed)
-        ids = {label.case_id for label in labels if label.seed == seed}
-        ids &= {case.id for case in sample_of(order, size)}
-        end = max((at for at, case in enumerate(order, 1) if case.id in ids), default=0)
-        drawn |= {case.id: case for case in order[:end]}
-    return list(drawn.values())
+def sampled_cases(
+    run: StoredRun, info: EvaluatorInfo, any_rubric: bool = False
+) -> dict[str, Labelled]:
+    """The labelled cases that are evidence: drawn at random, and never shown to the judge."""
+    spent = info.spent
+    found = {}
+    for case_id, (case, labels) in labelled_cases(run, info, any_rubric).items():
+        counting = Labelled(case, [label for label in labels if label.origin != "given"])
+        if counting.votes and case.content not in spent:
+            found[case_id] = counting
+    return found

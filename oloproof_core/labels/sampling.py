@@ -1,68 +1,115 @@
-"""Drawing cases for people to label, and reading their answers."""
+"""Drawing cases for people to label, and telling afterwards which were drawn."""
 
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from oloproof_core.contracts.case import Value
-from oloproof_core.contracts.data import printable
-from oloproof_core.contracts.records import Label
-from oloproof_core.contracts.scale import Scale
-from oloproof_core.errors import CaseError, ConfigError
-from oloproof_core.labels.matching import first_repeats, sample_of, sample_order
-from oloproof_core.store.rows import StoredCase
+from oloproof_core.contracts.data import sample_rank
+from oloproof_core.contracts.records import EvaluatorInfo, Label
+from oloproof_core.errors import ConfigError
+from oloproof_core.labels.matching import Labelled
+from oloproof_core.store.labels import load_labels
+from oloproof_core.store.rows import CaseColumn, StoredCase, content_digest, read_verdicts
 from oloproof_core.store.stored_run import StoredRun
-
-_ANSWERS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "1.0"), True)
-_ANSWERS |= dict.fromkeys(("fail", "failed", "f", "no", "n", "false", "0", "0.0"), False)
 
 
 class Draw(NamedTuple):
     """Which sample to label. A larger one with the same seed extends it."""
 
-    criterion: str
     size: int
     seed: int
+    spread: bool = False
+    """Whether it takes one case from each group in turn, to reach as many groups as it can."""
 
 
-def draw(run: StoredRun, sample: Draw) -> list[StoredCase]:
-    criterion, size, seed = sample
-    run.evaluator(criterion)
-    cases = sample_of(sample_order(first_repeats(run, criterion), seed), size)
+def new_draw(run: StoredRun, criterion: str, size: int, seed: int) -> Draw:
+    """Grouped cases are spread, unless this goes on with a sample that was not."""
+    if not run.record.suite.grouped:
+        return Draw(size, seed)
+    labels = load_labels(run.store, criterion)
+    begun = any((x.run_id, x.seed, x.origin) == (run.id, seed, "draw") for x in labels)
+    return Draw(size, seed, spread=not begun)
+
+
+def draws_of(labels: Iterable[Label]) -> list[Draw]:
+    """The samples that these labels were given in, each at its largest size."""
+    sizes: dict[tuple[int, bool], int] = {}
+    for label in labels:
+        if label.origin in ("draw", "spread"):
+            key = label.seed, label.origin == "spread"
+            sizes[key] = max(label.sample, sizes.get(key, 0))
+    return [Draw(size, seed, spread) for (seed, spread), size in sizes.items()]
+
+
+def population(run: StoredRun, info: EvaluatorInfo) -> list[CaseColumn]:
+    """The first repeats that the criterion applies to, but for any that the judge was shown."""
+    spent = info.spent
+    cases = []
+    for case in run.verdicts(info.criterion, repeats=1, data=bool(spent)):
+        if spent and content_digest(case.data or "", case.group_id) in spent:
+            continue
+        if read_verdicts(case.values)[0].applicable:
+            cases.append(case._replace(data=None))
+    return cases
+
+
+def in_drawn_order(cases: list[CaseColumn], draw: Draw) -> list[CaseColumn]:
+    """A sample of any size is a prefix of this, so that a review can be extended."""
+    shuffled = sorted(cases, key=lambda case: sample_rank(draw.seed, case.id))
+    if not draw.spread:
+        return shuffled
+    taken: Counter[str] = Counter()
+    places = {}
+    for case in shuffled:
+        group = f"case {case.id}" if case.group_id is None else f"group {case.group_id}"
+        places[case.id] = taken[group], sample_rank(draw.seed, group)
+        taken[group] += 1
+    return sorted(shuffled, key=lambda case: places[case.id])
+
+
+def sample_of(order: list[CaseColumn], size: int) -> list[CaseColumn]:
+    """The cases that people are shown: the first that have an output."""
+    return [case for case in order if not case.failed_to_run][:size]
+
+
+def draw_cases(run: StoredRun, info: EvaluatorInfo, draw: Draw) -> list[StoredCase]:
+    if not run.record.has_text:
+        raise ConfigError(f"{run.id} was exported without its text, so it cannot be labelled.")
+    sample = sample_of(in_drawn_order(population(run, info), draw), draw.size)
+    cases = [run.case(case.id)[0] for case in sample]
+    if info.pairwise:
+        cases = [case for case in cases if case.rival()]
+    if not cases and info.spent:
+        raise ConfigError(
+            f"every case of {run.id} was in the sample that this judge's examples came from. "
+            "Run it on other cases, and label those."
+        )
     if not cases:
         raise ConfigError(
-            f"{run.id} has no output that {criterion} applies to. See `oloproof inspect {run.id}`."
+            f"{run.id} has no output that {info.criterion} applies to. "
+            f"See `oloproof inspect {run.id}`."
         )
-    return [run.case(c.id)[0] for c in cases]
+    return cases
 
 
-def label_of(run: StoredRun, sample: Draw, case: StoredCase, by: str, value: Value) -> Label:
-    return Label(
-        criterion=sample.criterion,
-        question=run.record.criteria[sample.criterion].question,
-        run_id=run.id,
-        case_id=case.id,
-        output_digest=case.output_digest,
-        by=by,
-        value=value,
-        seed=sample.seed,
-        sample=sample.size,
-    )
+def drawn_so_far(
+    run: StoredRun, cases: list[CaseColumn], labelled: dict[str, Labelled]
+) -> list[CaseColumn]:
+    """Each sample up to its last label, with the cases that were passed over on the way.
 
+    Labels given on another run cover only the outputs that have not changed since, which is no
+    random choice. They fill a sample in, but do not lengthen one that was drawn from this run.
+    """
+    labels = [label for found in labelled.values() for label in found.labels]
+    own = [label for label in labels if label.run_id in (run.id, run.record.judged_from)]
+    drawn: dict[str, CaseColumn] = {}
+    for draw in draws_of(own or labels):
+        order = in_drawn_order(cases, draw)
+        in_sample = {case.id for case in sample_of(order, draw.size)}
+        with_label = in_sample & {label.case_id for label in labels if label.seed == draw.seed}
+        last = max((at for at, case in enumerate(order, 1) if case.id in with_label), default=0)
+        drawn.update((case.id, case) for case in order[:last])
 
-def person(name: str) -> str:
-    if not name.strip():
-        raise ConfigError("give a name: every label and validation records who gave it.")
-    return printable(name.strip())
-
-
-def read_label(text: str, scale: Scale) -> Value:
-    """A label as people type it."""
-    with suppress(KeyError, ValueError, CaseError):
-        if scale.pass_fail:
-            return _ANSWERS[text.strip().lower()]
-        return scale.check(float(text.replace(",", ".")) if scale.score_range else text)
-    raise ConfigError(f"the label {text!r:.40} should be {wanted(scale)}.")
-
-
-def wanted(scale: Scale) -> str:
-    return "pass or fail" if scale.pass_fail else str(scale)
+    declared = {label.case_id for label in own if label.origin == "declared"}
+    drawn.update((case.id, case) for case in cases if case.id in declared)
+    return list(drawn.values())

@@ -7,14 +7,36 @@ from typing import NamedTuple
 
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.records import EvaluatorInfo, Validation
+from oloproof_core.contracts.scale import Scale
 from oloproof_core.errors import ConfigError, listing, suggest
-from oloproof_core.labels.agreement import class_of
-from oloproof_core.labels.matching import Labelled, drawn_cases, first_repeats, labelled_cases
+from oloproof_core.labels.agreement import BLANK
+from oloproof_core.labels.answers import class_of
+from oloproof_core.labels.matching import Labelled, label_digest, labelled_cases, sampled_cases
+from oloproof_core.labels.sampling import draws_of, in_drawn_order, population, sample_of
 from oloproof_core.store.labels import load_validations
-from oloproof_core.store.store import Store
-from oloproof_core.store.stored_run import StoredRun
+from oloproof_core.store.rows import StoredCase
+from oloproof_core.store.stored_run import StoredRun, find_stored_run
 
-_Output = tuple[StoredRun, Labelled, Value | None]  # with the judge's verdict
+SPLIT = "(split)"
+Counts = dict[str, dict[str, float]]
+
+
+class Output(NamedTuple):
+    """An output that was drawn, with the judge's verdict. A blank one has no labels."""
+
+    run: StoredRun
+    labelled: Labelled
+    verdict: Value | None
+
+    @property
+    def case(self) -> StoredCase:
+        return self.labelled.case
+
+    def label_classes(self, scale: Scale) -> list[str]:
+        """One class, or several that share the output equally where its labellers are split."""
+        values = self.labelled.leading if self.labelled.labels else []
+        classes = [class_of(scale, value) for value in values if scale.holds(value)]
+        return classes or [BLANK]
 
 
 class Disagreement(NamedTuple):
@@ -26,20 +48,26 @@ class Disagreement(NamedTuple):
 
 class Measured(NamedTuple):
     validation: Validation
+    outputs: list[Output]
     disagreements: list[Disagreement]
     notes: list[str]
 
 
 def evaluators_of(runs: Sequence[StoredRun]) -> Iterator[tuple[StoredRun, EvaluatorInfo]]:
-    return ((run, info) for run in runs for info in run.record.evaluators)
+    for run in runs:
+        for info in run.record.evaluators:
+            yield run, info
 
 
 def find_evaluator(runs: Sequence[StoredRun], reference: str) -> tuple[StoredRun, EvaluatorInfo]:
     """By a criterion, an id or a prefix of one; with the newest run that used it."""
     known = list(evaluators_of(runs))
-    named = [(run, info) for run, info in known if info.criterion == reference]
-    found = named[:1] or [(run, info) for run, info in known if info.id.startswith(reference)]
-    if len(ids := sorted({info.id for _, info in found})) > 1:
+    for run, info in known:
+        if info.criterion == reference:
+            return run, info
+    found = [(run, info) for run, info in known if info.id.startswith(reference)]
+    ids = sorted({info.id for _, info in found})
+    if len(ids) > 1:
         raise ConfigError(f'"{reference}" fits {listing(ids)}. Give more of the id.')
     if not found:
         hint = suggest(reference, sorted({info.criterion for _, info in known}))
@@ -47,80 +75,173 @@ def find_evaluator(runs: Sequence[StoredRun], reference: str) -> tuple[StoredRun
     return found[0]
 
 
-def _labelled_outputs(
-    store: Store, runs: Sequence[StoredRun], judge: EvaluatorInfo
-) -> tuple[list[_Output], int]:
-    """Each once, with its verdict from the newest run that has it; and how many were skipped."""
-    outputs: dict[str, _Output] = {}
-    skipped = 0
+def labelled_outputs(runs: Sequence[StoredRun], judge: EvaluatorInfo) -> list[Output]:
+    """Each once, with its verdict from the newest run that has it."""
+    outputs: dict[str, Output] = {}
     for run, info in evaluators_of(runs):
-        if info.id == judge.id:
-            labelled = labelled_cases(run, info, any_rubric=True)
-            if any(label.run_id == run.id for x in labelled.values() for label in x.labels):
-                drawn = drawn_cases(run, first_repeats(run, info.criterion), labelled)
-                skipped += sum(not (case.id in labelled or case.failed_to_run) for case in drawn)
-            for found in labelled.values():
-                stored = found.case.judgments.get(info.criterion)
-                if stored and (judgment := stored.read()).applicable:
-                    outputs.setdefault(found.case.output_digest, (run, found, judgment.value))
-    return list(outputs.values()), skipped
+        if info.id != judge.id:
+            continue
+        for labelled in sampled_cases(run, info, any_rubric=True).values():
+            stored = labelled.case.judgments.get(info.criterion)
+            if stored and stored.read_verdict().applicable:
+                output = Output(run, labelled, stored.read_verdict().value)
+                outputs.setdefault(label_digest(info, labelled.case), output)
+    return list(outputs.values())
 
 
-def measure(store: Store, runs: Sequence[StoredRun], judge: EvaluatorInfo, by: str) -> Measured:
-    outputs, skipped = _labelled_outputs(store, runs, judge)
-    usable = [each for each in outputs if judge.scale.holds(each[1].value)]
-    if not usable:
-        raise ConfigError(
-            f"no output that {judge.id} judged has a label. Label some with "
-            f"`oloproof review RUN --criterion {judge.criterion} --by NAME`."
-        )
+def _blank_outputs(outputs: list[Output], judge: EvaluatorInfo) -> list[Output]:
+    """Those that were drawn in the same samples, and that no one labelled."""
+    samples = defaultdict(list)
+    for output in outputs:
+        for label in output.labelled.labels:
+            samples[label.run_id, label.criterion].append((output.run, label))
+
+    blanks: dict[str, Output] = {}
+    for (run_id, criterion), found in samples.items():
+        judged_run = found[0][0]
+        drawn_from = find_stored_run(judged_run.store, run_id) or judged_run
+        info = drawn_from.evaluator(criterion)
+        cases = population(drawn_from, info)
+        labelled = sampled_cases(drawn_from, info, any_rubric=True)
+        for draw in draws_of(label for _, label in found):
+            for drawn in sample_of(in_drawn_order(cases, draw), draw.size):
+                if drawn.id in labelled:
+                    continue
+                case = drawn_from.case(drawn.id)[0]
+                if case.content in judge.spent or (info.pairwise and not case.rival()):
+                    continue
+                stored = case.judgments.get(criterion) if info.id == judge.id else None
+                verdict = stored.read_verdict().value if stored else None
+                blanks[label_digest(info, case)] = Output(drawn_from, Labelled(case, []), verdict)
+    return list(blanks.values())
+
+
+def tabulate(outputs: list[Output], judge: EvaluatorInfo, by: str) -> Validation:
+    """Count labels against verdicts. No drawn case leaves the denominator."""
+    # Outputs of one case may well be judged alike, so together they are one piece of evidence.
+    per_case = Counter(output.case.digest for output in outputs)
     table: dict[str, Counter[str]] = defaultdict(Counter)
-    # Outputs of one case may well be judged alike, so together they are one piece of run.
-    per_case = Counter(found.case.digest for _, found, _ in usable)
-    by_case: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    disagreements = []
-    for run, found, value in usable:
-        label, verdict = class_of(judge.scale, found.value), class_of(judge.scale, value)
-        table[label][verdict] += 1
-        by_case[label][verdict] += 1 / per_case[found.case.digest]
-        if label != verdict:
-            disagreements.append(Disagreement(run.id, found.case.id, label, verdict))
-    labels = [label for _, found, _ in usable for label in found.labels]
-    validation = Validation(
+    by_case: Counts = {}
+    by_group: dict[str, Counts] = defaultdict(dict)
+    n_split = 0
+    for output in outputs:
+        classes = output.label_classes(judge.scale)
+        verdict = class_of(judge.scale, output.verdict)
+        is_split = len(set(classes)) > 1
+        n_split += is_split
+        table[SPLIT if is_split else classes[0]][verdict] += 1
+        group = by_group[output.case.group_id or output.case.digest]
+        for label in classes:
+            weight = 1 / len(classes) / per_case[output.case.digest]
+            for counts in (by_case, group):
+                row = counts.setdefault(label, {})
+                row[verdict] = row.get(verdict, 0) + weight
+
+    labellers = {label.by for output in outputs for label in output.labelled.labels}
+    return Validation(
         evaluator_id=judge.id,
         criterion=judge.criterion,
         by=by,
-        labelled_by=tuple(sorted({label.by for label in labels})),
-        systems=tuple(sorted({str(run.record.system) for run, _, _ in usable})),
+        labelled_by=tuple(sorted(labellers)),
+        systems=tuple(sorted({str(output.run.record.system) for output in outputs})),
         table={label: dict(row) for label, row in sorted(table.items())},
-        by_case=by_case if len(per_case) < len(usable) else None,
+        by_case=by_case if n_split or len(per_case) < len(outputs) else None,
+        by_group=tuple(by_group.values()) if len(by_group) < len(per_case) else None,
+        run_ids=tuple(sorted({output.run.id for output in outputs})),
     )
-    units = {found.case.group_id or found.case.digest for _, found, _ in usable}
+
+
+def measure(runs: Sequence[StoredRun], judge: EvaluatorInfo, by: str) -> Measured:
+    outputs = labelled_outputs(runs, judge)
+    if all(output.label_classes(judge.scale) == [BLANK] for output in outputs):
+        raise ConfigError(_no_labels(runs, judge))
+    outputs += _blank_outputs(outputs, judge)
+    validation = tabulate(outputs, judge, by)
+
+    disagreements = []
+    for output in outputs:
+        classes = sorted(set(output.label_classes(judge.scale)))
+        verdict = class_of(judge.scale, output.verdict)
+        if classes not in ([verdict], [BLANK]):
+            label = " or ".join(classes)
+            disagreements.append(Disagreement(output.run.id, output.case.id, label, verdict))
+    return Measured(validation, outputs, disagreements, _notes(outputs, judge, validation))
+
+
+def _no_labels(runs: Sequence[StoredRun], judge: EvaluatorInfo) -> str:
+    review = f"`oloproof review RUN --criterion {judge.criterion} --by NAME`"
+    for run, info in evaluators_of(runs):
+        if info.id == judge.id and judge.scale == info.scale:
+            labelled = labelled_cases(run, info, any_rubric=True).values()
+            if any(found.case.content in judge.spent for found in labelled):
+                return (
+                    f"the labels on outputs of {judge.id} are spent, since its examples came from "
+                    f"their sample. Label a fresh draw of other cases with {review}."
+                )
+            if any(label.origin == "given" for found in labelled for label in found.labels):
+                return (
+                    f"the labels on outputs of {judge.id} were imported, and count only if they "
+                    f"are declared a --random-sample. Otherwise label a draw with {review}."
+                )
+    return f"no output that {judge.id} judged has a label. Label some with {review}."
+
+
+def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) -> list[str]:
+    notes = []
+    blanks = sum(validation.table.get(BLANK, {}).values())
+    if blanks:
+        notes.append(
+            f"{blanks} cases were drawn but have no label on this scale, so they count as "
+            "disagreements: label them"
+        )
+    splits = sum(validation.table.get(SPLIT, {}).values())
+    if splits:
+        notes.append(
+            f"on {splits} outputs the labellers are split evenly. Until someone settles it, each "
+            "is at most half an agreement"
+        )
+    n_cases = len({output.case.digest for output in outputs})
+    if n_cases < len(outputs):
+        notes.append(
+            f"the {len(outputs)} labelled outputs are of {n_cases} cases, and agreement counts "
+            "each case once"
+        )
+    if validation.by_group:
+        notes.append(
+            f"the {n_cases} labelled cases are in {len(validation.by_group)} groups, and the "
+            "interval counts each group once"
+        )
+    labels = [label for output in outputs for label in output.labelled.labels]
     reworded = sum(label.question != judge.question for label in labels)
-    gap = _mean_gap(usable) if judge.scale.score_range else 0
-    others = [v for v in load_validations(store) if v.criterion == judge.criterion]
-    notes = {
-        f"{skipped} cases were drawn but have no label. If they were the hard ones, this flatters "
-        "the judge: label them": skipped > 0,
-        f"{len(outputs) - len(usable)} labelled outputs are left out: their labellers are split "
-        "evenly, or used another scale": len(outputs) > len(usable),
-        f"the {len(usable)} labelled outputs are of {len(per_case)} cases, and agreement counts "
-        "each case once": len(per_case) < len(usable),
-        f"the labelled cases are in {len(units)} groups, but the interval takes all "
-        f"{len(per_case)} as independent, so it may be too narrow": len(units) < len(per_case),
-        f"{reworded} labels were given under another rubric. If this one asks something else, "
-        "label again": reworded > 0,
-        f"the judge's scores differ from the labels by {gap:+.3g} on average, and an interval on "
-        "its mean does not allow for that": gap != 0,
-        "another version of this judge was measured before. If you tuned this one on the same "
-        "labels, they flatter it: label a run of other cases, and pass it as --run": any(
-            other.evaluator_id != judge.id for other in others
-        ),
-    }
-    return Measured(validation, disagreements, [note for note, holds in notes.items() if holds])
+    if reworded:
+        notes.append(
+            f"{reworded} labels were given under another rubric. If this one asks something else, "
+            "label again"
+        )
+    gap = _mean_gap(outputs, judge.scale)
+    if gap:
+        notes.append(
+            f"the judge's scores differ from the labels by {gap:+.3g} on average, and an interval "
+            "on its mean does not allow for that"
+        )
+    for other in load_validations(outputs[0].run.store):
+        if (
+            other.criterion == judge.criterion
+            and other.evaluator_id != judge.id
+            and not judge.spent
+        ):
+            notes.append(
+                "another version of this judge was measured before. If you tuned this one on the "
+                "same labels, they flatter it: label a run of other cases, and pass it as --run"
+            )
+            break
+    return notes
 
 
-def _mean_gap(outputs: list[_Output]) -> float:
-    pairs = [(verdict, found.value) for _, found, verdict in outputs]
-    gaps = [float(a) - float(b) for a, b in pairs if a is not None and b is not None]
-    return round(fmean(gaps or [0]), 9)
+def _mean_gap(outputs: list[Output], scale: Scale) -> float:
+    gaps = []
+    for output in outputs if scale.score_range else ():
+        label = output.labelled.value if output.labelled.labels else None
+        if label is not None and output.verdict is not None and scale.holds(label):
+            gaps.append(float(output.verdict) - float(label))
+    return round(fmean(gaps), 9) if gaps else 0

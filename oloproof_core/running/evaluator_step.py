@@ -6,7 +6,7 @@ from typing import Any
 
 from oloproof_core.contracts.case import CaseContext, Judgment
 from oloproof_core.contracts.evaluator import Evaluator
-from oloproof_core.contracts.scale import is_number
+from oloproof_core.contracts.scale import PREFERENCE, is_number
 from oloproof_core.errors import CaseError, describe
 from oloproof_core.running.current import ATTEMPT, Attempt
 from oloproof_core.running.failures import explain_failure
@@ -18,7 +18,7 @@ from oloproof_core.store.rows import StoredCase, StoredJudgment
 async def run_evaluator(evaluator: Evaluator, case: StoredCase) -> StoredJudgment:
     if case.error:
         return StoredJudgment.of(Judgment(missing=case.error.partition("\n")[0]))
-    context = case.context()
+    context = case.pair_context() if evaluator.scale == PREFERENCE else case.context()
     ATTEMPT.set(Attempt(context))
     judgment = await judge_case(evaluator, context)
     try:

@@ -15,6 +15,7 @@ from oloproof_core.running.preflight import RunPlan
 from oloproof_core.running.pricing import priced
 from oloproof_core.running.producers import producer
 from oloproof_core.running.progress import progress_bar
+from oloproof_core.running.rivals import with_rivals
 from oloproof_core.running.session import Session
 from oloproof_core.running.threads import if_abandoned
 from oloproof_core.store.locks import claim
@@ -25,16 +26,28 @@ from oloproof_core.store.writer import Writer
 log = logging.getLogger("oloproof")
 
 
-async def execute(plan: RunPlan, store: Store) -> StoredRun:
-    """Do whatever the plan's cases still lack. A run that has to stop is given as unfinished."""
+async def execute(
+    plan: RunPlan,
+    store: Store,
+    baseline: StoredRun | None = None,
+    used_before: Counter[str] | None = None,
+    stop: FatalError | None = None,
+) -> StoredRun:
+    """Do whatever the plan's cases still lack. A run that has to stop is given as unfinished.
+
+    In a comparison, `used_before` is what its earlier runs used. If one of them had to `stop`,
+    this one is only stored, ready to be resumed.
+    """
     record = plan.record
     run = StoredRun(store, record)
-    watcher = EarlyStop(plan.policy, run) if plan.settings.early_stop else None
-    session = Session(plan.settings, notes=dict.fromkeys(record.notes))
+    watcher = EarlyStop(plan.policy, run) if plan.policy and plan.settings.early_stop else None
+    session = Session(plan.settings, notes=dict.fromkeys(record.notes), stop=stop)
+    session.used_before.update(used_before)
     logbook = _Logbook(record, session)
+    executor = None if stop else plan.executor
 
     # An executor that cannot start refuses the run, so it comes before anything is stored.
-    async with session.active(), producer(session, plan.system, plan.executor) as produce:
+    async with session.active(), producer(session, plan.system, executor) as produce:
         with ExitStack() as stack:
             stack.enter_context(claim(store, record.id))
             if not plan.resuming:
@@ -45,7 +58,10 @@ async def execute(plan: RunPlan, store: Store) -> StoredRun:
             if_abandoned(stack.close)
 
             pipeline = Pipeline(session, session.writer, plan.evaluators, advance, watcher)
-            await pipeline.run(run.cases(), produce)
+            cases = run.cases()
+            if baseline and any(info.pairwise for info in record.evaluators):
+                cases = with_rivals(run, baseline, session.writer)
+            await pipeline.run(cases, produce)
 
             if session.stop is None:
                 logbook.finish(stopped_after=None)
@@ -59,7 +75,7 @@ async def execute(plan: RunPlan, store: Store) -> StoredRun:
 def _store_cases(plan: RunPlan, store: Store) -> None:
     keep_outputs = plan.system is None
     if isinstance(plan.source, StoredRun):
-        store.copy_run(plan.record, plan.source.id, keep_outputs)
+        store.copy_run(plan.record, plan.source.id, keep_outputs, plan.kept_criteria)
     else:
         rows = plan.source.rows(plan.record.early_stop_seed)
         if keep_outputs:

@@ -104,7 +104,7 @@ class Pipeline:
                 continue
             for evaluator in self._evaluators:
                 await self._judge(case, evaluator)
-            if len(case.judgments) == len(self._evaluators):
+            if all(evaluator.criterion in case.judgments for evaluator in self._evaluators):
                 self._finish(case)
 
     async def _judge(self, case: StoredCase, evaluator: Evaluator) -> None:

@@ -1,18 +1,18 @@
-"""Planning a run, which refuses all that can be known to be wrong before the first case.
+"""Planning a run, which refuses what can be known to be wrong before the first case.
 
-Three things can be checked only once the store is open, and `resume` and `execution` check those:
-whether a stored run can be resumed, whether an executor starts, and whether the run can stop early.
+Two things need more than the arguments. `resume` checks whether a stored run can be resumed, and
+`execution` whether an executor starts. Both do so before anything is stored or spent.
 """
 
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel
 
 from oloproof_core.analysis.measures import CORRECTED, measures
-from oloproof_core.contracts.case import CaseContext
 from oloproof_core.contracts.data import printable
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.executor import Executor
@@ -23,11 +23,15 @@ from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.extensions.building import build, build_evaluator
-from oloproof_core.gate.assessment import analysis_for
-from oloproof_core.gate.policy import Policy, load_policy
+from oloproof_core.gate.checking import load_policy
+from oloproof_core.gate.policy import Policy
+from oloproof_core.gate.slices import check_slice
+from oloproof_core.gate.stopping import check_can_stop_early
 from oloproof_core.inputs.dataset import Suite
 from oloproof_core.running.settings import Settings
 from oloproof_core.running.system_options import system_options
+from oloproof_core.running.tags import checked_tags, git_tags
+from oloproof_core.store.rows import CaseColumn, SuiteRow, is_malformed, read_json
 from oloproof_core.store.stored_run import StoredRun
 
 CaseSource = Suite | StoredRun
@@ -41,10 +45,20 @@ class RunPlan:
     source: CaseSource
     system: System | None
     evaluators: Sequence[Evaluator]
-    policy: Policy | None
     executor: Executor | None
     settings: Settings
+    policy: Policy | None = None
     resuming: bool = False
+    kept_criteria: Sequence[str] = ()
+    """Those whose judgments are taken over from the source, as they were made alike."""
+
+    def changed(self, **fields: Any) -> "RunPlan":
+        """With these fields of its record changed."""
+        return replace(self, record=self.record.changed(**fields))
+
+
+Side = RunPlan | StoredRun
+"""A run that is planned, or one that has been made."""
 
 
 def prepare_evaluators(specs: Any, settings: Settings) -> list[Evaluator]:
@@ -67,53 +81,79 @@ def prepare_evaluators(specs: Any, settings: Settings) -> list[Evaluator]:
 
 
 def plan_run(
-    system: System | None,
-    source: CaseSource,
-    evaluators: Sequence[Evaluator],
-    policy_spec: Any,
-    settings: Settings,
-    comparing: bool = False,
+    system: System | None, source: CaseSource, evaluators: Sequence[Evaluator], settings: Settings
 ) -> RunPlan:
-    """Raises ConfigError for anything that would go wrong and can be known now."""
+    """A plan that still lacks its policy. Raises ConfigError if its parts do not fit."""
     record = _describe(system, source, evaluators, settings)
-    policy = None
-    if policy_spec is not None:
-        policy = load_policy(policy_spec, record.evaluators, record.repeats, comparing)
-    elif system is None and isinstance(source, StoredRun) and source.record.policy:
-        record, policy = _inherited_policy(record, source.record, comparing)
-    if policy is not None:
-        record = record.changed(policy=policy.model_dump(mode="json", exclude_unset=True))
-
     executor = None
-    if settings.executor not in (None, "local"):
+    if system is not None and settings.executor not in (None, "local"):
         with located("executor"):
             executor = build("executors", Executor, settings.executor)
-
+    for key in settings.slices:
+        check_slice(key, metadata_in(source))
     _check_artifacts(record.system, evaluators, live=system is not None)
     if system is not None:
         _check_inputs(system, source, record)
-
-    methods = _find_methods(record, policy or Policy(), comparing)
-    packages = _packages([system, executor, *evaluators], methods, system, source)
-    record = record.changed(plugins=registry.versions_of(packages))
-    return RunPlan(record, source, system, evaluators, policy, executor, settings)
+    return RunPlan(record, source, system, evaluators, executor, settings)
 
 
-def cases_of(source: CaseSource) -> Iterator[CaseContext]:
-    """The cases that could be read."""
-    if isinstance(source, Suite):
-        return iter(source)
-    return (case.context() for case in source.cases() if not case.malformed)
+def policy_for(side: Side, spec: Any, baseline: Side | None = None) -> Policy:
+    """Read a policy, and raise ConfigError unless it can decide on this run and baseline."""
+    sources = [source_of(each) for each in (side, baseline) if each is not None]
+
+    def metadata() -> Iterator[dict[str, Any]]:
+        return chain.from_iterable(map(metadata_in, sources))
+
+    return load_policy(spec, side.record, metadata, baseline.record if baseline else None)
+
+
+def with_inherited_policy(plan: RunPlan, baseline: Side | None = None) -> RunPlan:
+    """Outputs that are judged again keep their policy, if it can still decide on them."""
+    source = plan.source
+    if plan.system or not isinstance(source, StoredRun) or not source.record.policy:
+        return with_policy(plan, None, comparing=baseline is not None)
+    try:
+        policy = policy_for(plan, source.record.policy, baseline)
+    except ConfigError as error:
+        note = f"nothing is decided, as the policy of {source.id} does not fit: {error}"
+        plan, policy = plan.changed(notes=(note,)), None
+    return with_policy(plan, policy, comparing=baseline is not None)
+
+
+def with_policy(plan: RunPlan, policy: Policy | None, comparing: bool) -> RunPlan:
+    """The finished plan. It refuses a statistical method that is absent or unfit."""
+    if plan.settings.early_stop:
+        check_can_stop_early(policy, plan.record)
+    analysis = (policy or Policy()).analysis(plan.record)
+    methods: list[object] = []
+    for info in plan.record.evaluators:
+        for measure in measures(info, plan.record.repeats):
+            methods.append(analysis.method(measure, paired=False).method)
+            methods.append(analysis.method(measure, paired=comparing).method)
+    plugins = registry.versions_of(_packages(plan, methods))
+    stored = policy.as_stored() if policy else None
+    return replace(plan, policy=policy).changed(policy=stored, plugins=plugins)
+
+
+def source_of(side: Side) -> CaseSource:
+    return side.source if isinstance(side, RunPlan) else side
+
+
+def rows_in(source: CaseSource) -> Iterator[SuiteRow | CaseColumn]:
+    """Each case, with its id, its group and its data."""
+    return source.rows() if isinstance(source, Suite) else source.case_data()
+
+
+def metadata_in(source: CaseSource) -> Iterator[dict[str, Any]]:
+    for row in rows_in(source):
+        yield read_json(row.data or "")["metadata"]
 
 
 def _describe(
     system: System | None, source: CaseSource, evaluators: Sequence[Evaluator], settings: Settings
 ) -> RunRecord:
-    if isinstance(source, StoredRun) and (settings.early_stop or source.record.stopped_after):
-        raise ConfigError(
-            f"the cases of {source.id} cannot be used again where either run stops early. "
-            "Start a new run on the dataset."
-        )
+    if isinstance(source, StoredRun):
+        _check_reusable(source.record, settings)
     record = RunRecord(
         id=f"run_{secrets.token_hex(6)}",
         system=_describe_system(system, source, settings),
@@ -122,36 +162,41 @@ def _describe(
         repeats=settings.repeats,
         slices=settings.slices,
         early_stop_seed=settings.seed if settings.early_stop else None,
+        tags=checked_tags(settings.tags),
     )
-    if system is not None:
-        options = system_options(system)
-        return record.changed(system_options=options, concurrency=settings.slots.system)
-    if isinstance(source, StoredRun):
+    if system is None and isinstance(source, StoredRun):
         return _judging_again(record, source.record)
-    return record
+    record = record.changed(tags=git_tags() | record.tags)
+    if system is None:
+        return record
+    return record.changed(system_options=system_options(system), concurrency=settings.slots.system)
+
+
+def _check_reusable(source: RunRecord, settings: Settings) -> None:
+    if settings.early_stop or source.stopped_after:
+        raise ConfigError(
+            f"the cases of {source.id} cannot be used again where either run stops early. "
+            "Start a new run on the dataset."
+        )
+    if not source.has_text:
+        raise ConfigError(
+            f"{source.imported_from} was exported without its text, so its cases cannot be run or "
+            "judged again. Give the dataset."
+        )
 
 
 def _judging_again(record: RunRecord, earlier: RunRecord) -> RunRecord:
-    """The same outputs, so whatever cast doubt on them still does."""
+    """The outputs are the same, so whatever cast doubt on them still does."""
     rerun = earlier.usage.get("errors_rerun")
     return record.changed(
         judged_from=earlier.id,
         repeats=earlier.repeats,
         concurrency=earlier.concurrency,
         early_stop_seed=earlier.early_stop_seed,
+        n_candidates=earlier.n_candidates,
         usage={"errors_rerun": rerun} if rerun else {},
+        tags=earlier.tags | record.tags,
     )
-
-
-def _inherited_policy(
-    record: RunRecord, earlier: RunRecord, comparing: bool
-) -> tuple[RunRecord, Policy | None]:
-    """Outputs that are judged again keep their policy, if it can still decide on them."""
-    try:
-        return record, load_policy(earlier.policy, record.evaluators, record.repeats, comparing)
-    except ConfigError as error:
-        note = f"nothing is decided, as the policy of {earlier.id} does not fit: {error}"
-        return record.changed(notes=(note,)), None
 
 
 def _describe_system(system: System | None, source: CaseSource, settings: Settings) -> SystemInfo:
@@ -193,37 +238,24 @@ def _check_artifacts(system: SystemInfo, evaluators: Sequence[Evaluator], live: 
 def _check_inputs(system: System, source: CaseSource, record: RunRecord) -> None:
     if type(system).check_input is System.check_input:  # Spare a pass over every case.
         return
-    for case in cases_of(source):
-        with located(f'{record.suite.source}, case "{case.id}"'):
-            system.check_input(case.input)
+    for row in rows_in(source):
+        if row.data and not is_malformed(row.data):
+            with located(f'{record.suite.source}, case "{row.id}"'):
+                system.check_input(read_json(row.data)["input"])
 
 
-def _find_methods(record: RunRecord, policy: Policy, comparing: bool) -> list[object]:
-    """The statistical methods that the run will need. One that is absent or unfit is refused."""
-    analysis = analysis_for(record, policy)
-    methods: list[object] = []
-    for info in record.evaluators:
-        for measure in measures(info, record.repeats):
-            methods.append(analysis.method(measure, paired=False).method)
-            if comparing:
-                methods.append(analysis.method(measure, paired=True).method)
-    return methods
-
-
-def _packages(
-    extensions: list[Any], methods: list[object], system: System | None, source: CaseSource
-) -> set[str]:
+def _packages(plan: RunPlan, methods: list[object]) -> set[str]:
     """The top-level packages of all that the run uses, to record which plugins those are."""
     classes = [type(method) for method in methods]
-    waiting = [extension for extension in extensions if extension is not None]
+    waiting: list[Any] = [each for each in (plan.system, plan.executor, *plan.evaluators) if each]
     while waiting:
         extension = waiting.pop()
         classes.append(type(extension))
         # An extension may hold others, as a judge holds its provider.
         waiting += [value for value in vars(extension).values() if isinstance(value, BaseModel)]
-    if system is not None:
-        classes += [artifact_kind(kind) for kind in system.records]
+    if plan.system is not None:
+        classes += [artifact_kind(kind) for kind in plan.system.records]
     packages = {cls.__module__.partition(".")[0] for cls in classes}
-    if isinstance(source, Suite):
-        packages.add(source.reader_package)
+    if isinstance(plan.source, Suite):
+        packages.add(plan.source.reader_package)
     return packages

@@ -6,7 +6,7 @@ from dataclasses import replace
 from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError
 from oloproof_core.gate.comparable import what_differs
-from oloproof_core.gate.policy import Policy
+from oloproof_core.gate.policy import stored_policy
 from oloproof_core.running.preflight import CaseSource, RunPlan
 from oloproof_core.store.stored_run import StoredRun
 
@@ -27,14 +27,16 @@ def resume_plan(plan: RunPlan, stored: StoredRun) -> RunPlan:
         usage=earlier.usage,
         notes=earlier.notes,
         judged_from=earlier.judged_from,
+        tags=earlier.tags | plan.settings.tags,
+        baseline_id=plan.record.baseline_id or earlier.baseline_id,
+        n_candidates=earlier.n_candidates,
     )
     if earlier.concurrency not in (None, record.concurrency):
         note = f"its concurrency was {earlier.concurrency} before it was resumed"
         record = record.changed(notes=(*record.notes, note))
     policy = plan.policy
     if policy is None and earlier.policy:
-        policy = Policy(**earlier.policy)
-        record = record.changed(policy=earlier.policy)
+        policy = stored_policy(earlier)
     return replace(plan, record=record, policy=policy, resuming=True)
 
 
@@ -52,6 +54,8 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
         for option, then in earlier.system_options.items():
             if new.system_options.get(option) != then:
                 return f'the system is another one, or has another "{option}"'
+    if new.baseline_id != earlier.baseline_id and any(info.pairwise for info in new.evaluators):
+        return f"it was judged against {earlier.baseline_id}, which is not the baseline now"
     return what_differs(new, earlier)
 
 

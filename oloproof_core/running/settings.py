@@ -49,6 +49,8 @@ class Settings(Options):
     """Shuffles the cases for `early_stop`."""
     slices: OneOrMany[str] = ()
     """Metadata keys by which metrics are also shown."""
+    tags: dict[str, str] = Field(default_factory=dict)
+    """Keys and values to find the run by. The git commit and branch are added."""
     prices: dict[str, Price] = Field(default_factory=dict)
     """By model: {input: 2, output: 8, cached_input: 0.5}, in US dollars for a million tokens."""
 

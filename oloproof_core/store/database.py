@@ -34,6 +34,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = path.parent
+        self.is_temporary = False
+        """Whether it only holds an exported run while that is read."""
         self._lock = threading.RLock()
         with self.explained():
             if not path.exists():

@@ -18,12 +18,18 @@ def remove_label(store: Database, label: Label) -> None:
 
 
 def _key(label: Label) -> tuple[str, ...]:
-    return label.criterion, label.question, label.output_digest, label.by
+    """A settlement stands beside that person's own label, and so does one that we did not draw."""
+    labeller = label.by
+    if label.origin in ("settled", "given"):
+        labeller = f"{label.by}\n{label.origin}"
+    return label.criterion, label.question, label.output_digest, labeller
 
 
 def load_labels(store: Database, criterion: str) -> list[Label]:
+    """Oldest first."""
     rows = store.query("SELECT record FROM labels WHERE criterion = ?", criterion)
-    return [store.parse(Label, text, "a label") for (text,) in rows]
+    labels = [store.parse(Label, text, "a label") for (text,) in rows]
+    return sorted(labels, key=lambda label: label.created)
 
 
 def save_validation(store: Database, validation: Validation) -> None:

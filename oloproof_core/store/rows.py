@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment
+from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment, PairContext
 from oloproof_core.contracts.data import digest, to_json
 from oloproof_core.contracts.verdict import MISSING, Verdict
 from oloproof_core.errors import StoreError
@@ -134,6 +134,9 @@ class StoredCase(NamedTuple):
     error: str | None
     measurements: str | None
     judgments: dict[str, StoredJudgment]
+    has_rival: bool = False
+    """Whether a pairwise judge has the baseline's partner of this case."""
+    rival_output: str | None = None
 
     @property
     def malformed(self) -> bool:
@@ -153,6 +156,23 @@ class StoredCase(NamedTuple):
     ) -> "StoredCase":
         """This case with a new output, which no evaluator has seen."""
         return self._replace(output=output, error=error, measurements=measurements, judgments={})
+
+    def rival(self) -> "StoredCase | None":
+        """This case with the baseline's output, where a pairwise judge has one."""
+        return self._replace(output=self.rival_output) if self.rival_output else None
+
+    def pair_context(self) -> CaseContext:
+        """What a pairwise judge sees. It is a plain context if the baseline has no such case."""
+        if not self.has_rival:
+            return self.context()
+        rival = self.rival()
+        return PairContext(
+            id=self.id,
+            group_id=self.group_id,
+            repeat=self.repeat,
+            baseline=rival.context() if rival else None,
+            **_fields(self.data, self.output),
+        )
 
     def unanswered(self) -> CaseContext:
         """The case without any output."""
@@ -201,11 +221,13 @@ def _as_labelled(output: str | None) -> Any:
     return made
 
 
-class CaseVerdicts(NamedTuple):
-    """A case's verdicts on one criterion, for `read_verdicts`, and its data if that was asked."""
+class CaseColumn(NamedTuple):
+    """One thing about a case, such as its verdicts on a criterion, without the rest."""
 
     id: str
     group_id: str | None
-    verdicts: str | None
+    values: str | None
+    """JSON for each repeat, joined by commas."""
     failed_to_run: bool
     data: str | None
+    """The case's data, if that was asked for."""

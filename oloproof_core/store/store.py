@@ -2,51 +2,66 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from oloproof_core.contracts.records import RunRecord, Status
 from oloproof_core.errors import ConfigError, listing
 from oloproof_core.store.database import Database
-from oloproof_core.store.locks import claim, is_live
-from oloproof_core.store.rows import SuiteRow
+from oloproof_core.store.locks import claim
+from oloproof_core.store.rows import StoredCase, SuiteRow, storable
 from oloproof_core.store.schema import RUN_TABLES
-from oloproof_core.store.stored_run import StoredRun
+from oloproof_core.store.stored_run import StoredRun, find_stored_run, run_ids, stored_runs
 
 StorePath = str | os.PathLike[str] | None
+
+_NO_RECORDING = "the dataset has no recorded output for this case"
 
 
 class NoStore(ConfigError):
     """Nothing has been run in this folder."""
 
 
+class NoSuchRun(ConfigError):
+    """A reference fits no run of the store."""
+
+
+def store_folder(folder: StorePath) -> Path:
+    # Unlike Path's, this function of os.path never raises.
+    return Path(os.path.expanduser(folder or ".oloproof")).resolve()  # noqa: PTH111
+
+
 class Store(Database):
     """The folder `.oloproof/`."""
 
     def __init__(self, folder: StorePath = None, *, create: bool = False) -> None:
-        # Unlike Path's, these two functions of os.path never raise.
-        resolved = Path(os.path.expanduser(folder or ".oloproof")).resolve()  # noqa: PTH111
-        path = resolved / "store.sqlite3"
-        if not create and not os.path.exists(path):  # noqa: PTH110
+        path = store_folder(folder) / "store.sqlite3"
+        if not create and not os.path.exists(path):  # noqa: PTH110 - this one never raises
             raise NoStore(
-                f"no runs are stored in {resolved}. Start one with `oloproof run`, or go to "
+                f"no runs are stored in {path.parent}. Start one with `oloproof run`, or go to "
                 "the folder where you ran it."
             )
         super().__init__(path)
 
     def runs(self) -> list[StoredRun]:
         """Newest first."""
-        return [self.run(run_id) for run_id in self._ids()]
+        return stored_runs(self)
 
-    def _ids(self) -> list[str]:
-        return [run_id for (run_id,) in self.query("SELECT id FROM runs ORDER BY rowid DESC")]
+    def run(self, run_id: str) -> StoredRun:
+        found = find_stored_run(self, run_id)
+        if found is None:
+            raise NoSuchRun(f"{run_id} has been deleted. See `oloproof runs`.")
+        return found
 
     def find(self, reference: str) -> StoredRun:
-        """A run by its id, a unique prefix of one, `latest` or `latest~N`."""
+        """A run by its id, a unique prefix of one, `latest`, `latest~N` or `tag:KEY=VALUE`."""
         return self.run(self.find_id(reference))
 
     def find_id(self, reference: str) -> str:
-        ids = self._ids()
+        tag = re.fullmatch(r"tag:([^=]+)=(.*)", reference)
+        if tag:
+            return self._newest_tagged(tag[1], tag[2])
+        ids = run_ids(self)
         latest = re.fullmatch(r"latest(?:~(\d{1,9}))?", reference)
         if latest:
             back = int(latest[1] or 0)
@@ -58,25 +73,20 @@ class Store(Database):
         if len(found) > 1:
             raise ConfigError(f'"{reference}" fits {listing(found)}. Give more of the id.')
         if not found:
-            raise ConfigError(
+            raise NoSuchRun(
                 f'no run "{reference}" among the {len(ids)} in {self.folder}. See `oloproof runs`.'
             )
         return found[0]
 
-    def run(self, run_id: str) -> StoredRun:
-        """A run by its whole id. One whose process died is given as unfinished."""
-        record = self._record(run_id)
-        if record.status is Status.RUNNING and not is_live(self, run_id):
-            record = self._record(run_id)  # It may have ended between the two looks.
-            if record.status is Status.RUNNING:
-                record = record.changed(status=Status.UNFINISHED, stop_reason="its process ended")
-        return StoredRun(self, record)
-
-    def _record(self, run_id: str) -> RunRecord:
-        found = self.query("SELECT record FROM runs WHERE id = ?", run_id)
-        if not found:
-            raise ConfigError(f"{run_id} has been deleted. See `oloproof runs`.")
-        return self.parse(RunRecord, found[0][0], run_id)
+    def _newest_tagged(self, key: str, value: str) -> str:
+        for run in self.runs():
+            record = run.record
+            is_own = record.status is Status.FINISHED and record.imported_from is None
+            if is_own and record.tags.get(key) == value:
+                return run.id
+        raise ConfigError(
+            f"no finished run in {self.folder} has the tag {key}={value}. See `oloproof runs`."
+        )
 
     def add_run(self, record: RunRecord, rows: Iterable[SuiteRow], outputs: bool) -> None:
         """Store a run with all its cases and, if `outputs`, their recordings."""
@@ -93,8 +103,10 @@ class Store(Database):
                     measured = (record.id, position, row.measurements)
                     db.execute("INSERT INTO measurements VALUES (?, ?, 1, ?)", measured)
 
-    def copy_run(self, record: RunRecord, source_id: str, outputs: bool) -> None:
-        """Store a run with another run's cases and, if `outputs`, its outputs."""
+    def copy_run(
+        self, record: RunRecord, source_id: str, outputs: bool, criteria: Collection[str] = ()
+    ) -> None:
+        """Store a run with another's cases, its outputs if `outputs`, and these judgments."""
         tables = {"cases": "position, id, group_id, digest, data"}
         if outputs:
             tables["outputs"] = "position, repeat, data, error"
@@ -104,12 +116,30 @@ class Store(Database):
             for table, columns in tables.items():
                 copy = f"INSERT INTO {table} SELECT ?, {columns} FROM {table} WHERE run = ?"
                 db.execute(copy, (record.id, source_id))
+            copy = """INSERT INTO judgments
+                SELECT ?, position, repeat, criterion, verdict, missing, detail FROM judgments
+                WHERE run = ? AND criterion = ?"""
+            db.executemany(copy, [(record.id, source_id, criterion) for criterion in criteria])
+
+    def add_whole_run(self, record: RunRecord, cases: Iterable[StoredCase]) -> None:
+        """Store a run that was made elsewhere: all of it or, if `cases` raises, nothing."""
+        with self.transaction() as db:
+            db.execute("INSERT INTO runs VALUES (?, ?)", (record.id, record.model_dump_json()))
+            for case in cases:
+                place = (record.id, case.position, case.repeat)
+                if case.repeat == 1:
+                    row = (record.id, case.position, case.id, case.group_id, case.digest, case.data)
+                    db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", row)
+                output = (*place, case.output, storable(case.error))
+                db.execute("INSERT INTO outputs VALUES (?, ?, ?, ?, ?)", output)
+                if case.measurements:
+                    measured = (*place, case.measurements)
+                    db.execute("INSERT INTO measurements VALUES (?, ?, ?, ?)", measured)
+                judgments = [(*place, name, *found) for name, found in case.judgments.items()]
+                db.executemany("INSERT INTO judgments VALUES (?, ?, ?, ?, ?, ?, ?)", judgments)
 
     def delete_run(self, run_id: str) -> None:
         with claim(self, run_id), self.transaction() as db:
             db.execute("DELETE FROM runs WHERE id = ?", [run_id])
             for table in RUN_TABLES:
                 db.execute(f"DELETE FROM {table} WHERE run = ?", [run_id])
-
-
-_NO_RECORDING = "the dataset has no recorded output for this case"

@@ -1,25 +1,31 @@
 """Reading one run's evidence."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from oloproof_core.contracts.case import CaseResult
-from oloproof_core.contracts.records import EvaluatorInfo, RunRecord
+from oloproof_core.contracts.data import to_json
+from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status
 from oloproof_core.errors import ConfigError, suggest
 from oloproof_core.store.database import Database
+from oloproof_core.store.locks import is_live
 from oloproof_core.store.rows import (
-    CaseVerdicts,
+    CaseColumn,
     StoredCase,
     StoredJudgment,
     is_malformed,
     malformed_cause,
+    read_json,
     storable,
 )
 
 PAGE = 100  # rows with their text
 SMALL_ROWS_PAGE = 2000
+_OF_THIS_CASE = "run = c.run AND position = c.position"
 
 
 @dataclass(frozen=True)
@@ -67,26 +73,26 @@ class StoredRun:
     def _page(self, start: int, end: int) -> list[StoredCase]:
         def select(columns: str, table: str) -> list[Any]:
             where = "run = ? AND position >= ? AND position < ? ORDER BY position"
-            sql = f"SELECT {columns} FROM {table} WHERE {where}"
+            sql = f"SELECT position, {columns} FROM {table} WHERE {where}"
             return self.store.query(sql, self.id, start, min(end, self.record.n_cases))
 
         judgments: dict[tuple[int, int], dict[str, StoredJudgment]] = defaultdict(dict)
-        columns = "position, repeat, criterion, verdict, missing, detail"
+        columns = "repeat, criterion, verdict, missing, detail"
         for position, repeat, criterion, *judgment in select(columns, "judgments"):
             judgments[position, repeat][criterion] = StoredJudgment(*judgment)
-
-        outputs = {}
-        for position, repeat, *output in select("position, repeat, data, error", "outputs"):
-            outputs[position, repeat] = output
-
-        measurements = {}
-        for position, repeat, text in select("position, repeat, data", "measurements"):
-            measurements[position, repeat] = text
+        outputs = {row[:2]: row[2:] for row in select("repeat, data, error", "outputs")}
+        measurements = {row[:2]: row[2] for row in select("repeat, data", "measurements")}
+        rivals = {}
+        if self.record.baseline_id:
+            rivals = {row[:2]: row[2] for row in select("repeat, data", "baseline_outputs")}
 
         cases = []
-        for position, case_id, group_id, digest, data in select(_CASE_COLUMNS, "cases"):
+        for position, case_id, group_id, digest, data in select(
+            "id, group_id, digest, data", "cases"
+        ):
             for repeat in range(1, self.record.repeats + 1):
-                output, error = outputs.get((position, repeat), (None, None))
+                place = position, repeat
+                output, error = outputs.get(place, (None, None))
                 case = StoredCase(
                     position=position,
                     repeat=repeat,
@@ -96,37 +102,127 @@ class StoredRun:
                     data=data,
                     output=output,
                     error=malformed_cause(data) if is_malformed(data) else error,
-                    measurements=measurements.get((position, repeat)),
-                    judgments=judgments[position, repeat],
+                    measurements=measurements.get(place),
+                    judgments=judgments[place],
+                    has_rival=place in rivals,
+                    rival_output=rivals.get(place),
                 )
                 cases.append(case)
         return cases
 
     def verdicts(
         self, criterion: str, *, repeats: int | None = None, data: bool = False
-    ) -> Iterator[CaseVerdicts]:
-        """By case id, so that two runs of one suite line up. `repeats` keeps the first few."""
-        sql = """
-            SELECT id, group_id,
-                (SELECT group_concat(verdict) FROM judgments j WHERE j.run = c.run
-                    AND j.position = c.position AND repeat <= ? AND criterion = ?),
-                NOT EXISTS (SELECT 1 FROM outputs o WHERE o.run = c.run
-                    AND o.position = c.position AND repeat = 1 AND error IS NULL),
-                CASE WHEN ? THEN data END
+    ) -> Iterator[CaseColumn]:
+        """Each case's verdicts on a criterion. `repeats` keeps the first few."""
+        verdicts = f"""(SELECT group_concat(verdict) FROM judgments
+            WHERE {_OF_THIS_CASE} AND repeat <= ? AND criterion = ?)"""
+        return self._column(verdicts, [repeats or self.record.repeats, criterion], data)
+
+    def measurements(self, *, data: bool = False) -> Iterator[CaseColumn]:
+        found = f"(SELECT group_concat(data) FROM measurements WHERE {_OF_THIS_CASE})"
+        return self._column(found, [], data)
+
+    def case_data(self) -> Iterator[CaseColumn]:
+        return self._column("NULL", [], data=True)
+
+    def case_ids(self) -> Iterator[CaseColumn]:
+        return self._column("NULL", [], data=False)
+
+    def _column(self, column: str, values: list[Any], data: bool) -> Iterator[CaseColumn]:
+        """In the order of the cases' ids, so that two runs of one suite line up."""
+        sql = f"""
+            SELECT id, group_id, {column},
+                NOT EXISTS (SELECT 1 FROM outputs
+                    WHERE {_OF_THIS_CASE} AND repeat = 1 AND error IS NULL),
+                {"data" if data else "NULL"}
             FROM cases c WHERE run = ? AND id > ? AND +position < ? ORDER BY id LIMIT ?"""
-        wanted = (repeats or self.record.repeats, criterion, data, self.id)
         size = PAGE if data else SMALL_ROWS_PAGE
         last_id = ""
-        while page := self.store.query(sql, *wanted, last_id, self.record.n_cases, size):
+        while page := self.store.query(sql, *values, self.id, last_id, self.record.n_cases, size):
             for row in page:
-                yield CaseVerdicts(*row)
+                yield CaseColumn(*row)
             last_id = page[-1][0]
 
-    def causes(self) -> dict[str, int]:
-        """Why judgments are missing, with the number of cases for each cause."""
-        sql = """SELECT missing, count(DISTINCT position) FROM judgments
-            WHERE run = ? AND position < ? AND missing IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"""
-        return dict(self.store.query(sql, self.id, self.record.n_cases))
+    def causes(self) -> Iterator[list[str]]:
+        """For each case that lacks a judgment, the distinct reasons why."""
+        sql = """SELECT position, json_group_array(DISTINCT missing) FROM judgments
+            WHERE run = ? AND position > ? AND position < ? AND missing IS NOT NULL
+            GROUP BY position ORDER BY position LIMIT ?"""
+        last = -1
+        while page := self.store.query(sql, self.id, last, self.record.n_cases, SMALL_ROWS_PAGE):
+            for _, causes in page:
+                yield read_json(causes, list)
+            last = page[-1][0]
+
+    def count_judged(self) -> int:
+        """How many repeats of cases have been judged on every criterion."""
+        sql = "SELECT count(*) FROM judgments WHERE run = ? AND criterion = ?"
+        if not self.record.evaluators:
+            return 0
+        last_criterion = self.record.evaluators[-1].criterion
+        return int(self.store.query(sql, self.id, last_criterion)[0][0])
+
+    def positions(self, start: int, verdict_like: str, text: str) -> Iterator[int]:
+        """From `start`, the cases that may have such a verdict and hold such a text.
+
+        It is a quick first sieve, which lets through more than it should and never less.
+        """
+        conditions, values = ["run = ?", "position >= ?", "position < ?"], []
+        if verdict_like:
+            conditions.append(
+                f"""(EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE} AND verdict LIKE ?)
+                OR NOT EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE}))"""
+            )
+            values.append(verdict_like)
+        # Stored JSON has escapes for all but plain ASCII, so only such a word is sought.
+        word = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+        if word:
+            conditions.append(
+                f"""(id LIKE ? OR data LIKE ? OR EXISTS (SELECT 1 FROM outputs
+                    WHERE {_OF_THIS_CASE} AND (data LIKE ? OR error LIKE ?))
+                OR EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE} AND detail LIKE ?))"""
+            )
+            values += [f"%{word}%"] * 5
+        sql = f"SELECT position FROM cases c WHERE {' AND '.join(conditions)} ORDER BY position"
+        for first in range(start, self.record.n_cases, SMALL_ROWS_PAGE):
+            last = min(first + SMALL_ROWS_PAGE, self.record.n_cases)
+            for (position,) in self.store.query(sql, self.id, first, last, *values):
+                yield position
+
+    def attach(self, name: str, data: Any) -> None:
+        row = (self.id, name, to_json(data, name))
+        self.store.write({"INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)": [row]})
+
+    def attachment(self, name: str) -> Any:
+        sql = "SELECT data FROM attachments WHERE run = ? AND name = ?"
+        found = self.store.query(sql, self.id, name)
+        return json.loads(found[0][0]) if found else None
+
+    def has_attachments(self) -> bool:
+        return bool(self.store.query("SELECT 1 FROM attachments WHERE run = ? LIMIT 1", self.id))
 
 
-_CASE_COLUMNS = "position, id, group_id, digest, data"
+def run_ids(store: Database) -> list[str]:
+    """Newest first."""
+    return [run_id for (run_id,) in store.query("SELECT id FROM runs ORDER BY rowid DESC")]
+
+
+def stored_runs(store: Database) -> list[StoredRun]:
+    """Newest first."""
+    found = [find_stored_run(store, run_id) for run_id in run_ids(store)]
+    return [run for run in found if run]
+
+
+def find_stored_run(store: Database, run_id: str) -> StoredRun | None:
+    """A run by its whole id. One whose process died is given as unfinished."""
+    record = _record(store, run_id)
+    if record and record.status is Status.RUNNING and not is_live(store, run_id):
+        record = _record(store, run_id)  # It may have ended between the two looks.
+        if record and record.status is Status.RUNNING:
+            record = record.changed(status=Status.UNFINISHED, stop_reason="its process ended")
+    return StoredRun(store, record) if record else None
+
+
+def _record(store: Database, run_id: str) -> RunRecord | None:
+    found = store.query("SELECT record FROM runs WHERE id = ?", run_id)
+    return store.parse(RunRecord, found[0][0], run_id) if found else None

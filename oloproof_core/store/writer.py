@@ -21,10 +21,11 @@ SAVE_RUN = "UPDATE runs SET record = ? WHERE id = ?"
 class Writer:
     """Commits four times a second from its own thread, so a blocked event loop loses nothing."""
 
-    def __init__(self, store: Database, current: Callable[[], RunRecord]) -> None:
+    def __init__(self, store: Database, current: Callable[[], RunRecord] | None) -> None:
+        """`current` gives the run's record as it is now. Without a run, only the cache is kept."""
         self._store = store
         self._current = current
-        self._run_id = current().id
+        self._run_id = current().id if current else None
         self._rows: dict[str, Any] = defaultdict(list)
         self._size = 0
         self._lock = threading.RLock()
@@ -52,6 +53,10 @@ class Writer:
         sql = "INSERT OR REPLACE INTO judgments VALUES (?, ?, ?, ?, ?, ?, ?)"
         self._add(sql, row, judgment.detail)
 
+    def rival(self, case: StoredCase) -> None:
+        row = (self._run_id, case.position, case.repeat, case.rival_output)
+        self._add("INSERT OR REPLACE INTO baseline_outputs VALUES (?, ?, ?, ?)", row, row[-1])
+
     def cache(self, key: str, reply: str) -> None:
         self._add("INSERT OR REPLACE INTO judge_cache VALUES (?, ?)", (key, reply), reply)
 
@@ -69,8 +74,9 @@ class Writer:
     def flush(self) -> None:
         with self._lock:
             self._failed = True
-            record = self._current().model_dump_json()
-            self._store.write({**self._rows, SAVE_RUN: [(record, self._run_id)]})
+            if self._current:
+                self._rows[SAVE_RUN] = [(self._current().model_dump_json(), self._run_id)]
+            self._store.write(self._rows)
             self._rows.clear()
             self._size, self._failed = 0, False
 

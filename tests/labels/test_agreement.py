@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oloproof import load_run
-from oloproof_core.labels.agreement import agreement
+from oloproof_core.labels.agreement import Bars, agreement
 
 P, F = True, False
 VERDICTS = [n % 10 < 8 for n in range(200)]  # The judge passes 80%, where people pass 70%.
@@ -31,7 +31,7 @@ def table(both_pass, judge_only, human_only, both_fail):
 @given(st.integers(1, 100_000), st.integers(0, 1000), st.sampled_from([0.5, 0.95]))
 def test_a_judge_that_always_says_the_same_never_validates(right, wrong, level):
     for counts in (table(right, wrong, 0, 0), table(0, 0, wrong, right)):
-        found = agreement(counts, 0.5, level)
+        found = agreement(counts, Bars(0.5, level))
         assert (found.validated, found.labels_needed) == (False, None)
 
 
@@ -47,23 +47,23 @@ def test_a_judge_that_passes_everything_cannot_gate_a_good_system(judged_run, la
 @pytest.mark.parametrize(("agreed", "n"), [(20, 20), (29, 30), (46, 50), (89, 100), (172, 200)])
 def test_the_least_agreement_that_validates(agreed, n):
     def validated(agreed):
-        return agreement(table(agreed - n // 3, 0, n - agreed, n // 3), 0.8, 0.95).validated
+        return agreement(table(agreed - n // 3, 0, n - agreed, n // 3), Bars()).validated
 
     assert validated(agreed)
     assert not validated(agreed - 1)
 
 
 def test_a_missing_verdict_is_a_disagreement():
-    found = agreement({"pass": {"pass": 14, "(missing)": 1}, "fail": {"fail": 5}}, 0.8, 0.95)
+    found = agreement({"pass": {"pass": 14, "(missing)": 1}, "fail": {"fail": 5}}, Bars())
     assert (found.estimate, found.validated) == (0.95, False)
 
 
 def test_the_advised_number_of_labels_would_validate_at_the_same_rates():
-    needed = agreement(table(12, 1, 1, 6), 0.8, 0.95).labels_needed
+    needed = agreement(table(12, 1, 1, 6), Bars()).labels_needed
     times = -(-needed // 20)
-    assert agreement(table(12 * times, times, times, 6 * times), 0.8, 0.95).validated
+    assert agreement(table(12 * times, times, times, 6 * times), Bars()).validated
     times -= 1
-    assert not agreement(table(12 * times, times, times, 6 * times), 0.8, 0.95).validated
+    assert not agreement(table(12 * times, times, times, 6 * times), Bars()).validated
 
 
 def test_a_corrected_rule_asks_for_labels_and_not_for_a_validation(judged_run, label):

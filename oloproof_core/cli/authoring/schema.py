@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from oloproof_core.cli.authoring.health import fault
 from oloproof_core.extensions import registry
 from oloproof_core.gate.policy import Policy
+from oloproof_core.gate.rules import TESTS
 from oloproof_core.inputs.loading import DatasetSpec
 from oloproof_core.judges.chat_model import ChatModel
 
@@ -49,9 +50,9 @@ def policy_schema() -> Schema:
     schema = Policy.model_json_schema(schema_generator=AsWritten)
     names = [name for offer in registry.offers("statistical_methods") for name in _names(offer)]
     for slot in schema["$defs"]["Methods"]["properties"].values():
-        slot["enum"] = names
+        slot["anyOf"] = [{"enum": names}, {"type": "object"}]
     schema["properties"]["rules"]["minItems"] = 1
-    schema["$defs"]["Rule"]["anyOf"] = [{"required": [key]} for key in ("min", "max", "kind")]
+    schema["$defs"]["Rule"]["anyOf"] = [{"required": [key]} for key in TESTS]
     return {"$schema": AsWritten.schema_dialect, **schema, "required": ["rules"]}
 
 

@@ -1,0 +1,103 @@
+"""From the series of a measurement to a percentile, a mean or a median ratio, as a metric."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from oloproof_core.analysis import quantiles
+from oloproof_core.analysis.bounds import Array
+from oloproof_core.analysis.estimates import SUITE, Analysis, Estimate
+from oloproof_core.analysis.measures import score_measure
+from oloproof_core.analysis.series import Series
+from oloproof_core.analysis.tally import Judged, Tally
+from oloproof_core.contracts.statistics import Metric
+from oloproof_core.contracts.verdict import Verdict
+
+MIN_GROUPS = 10
+OUT_OF_RANGE = "value_out_of_range"
+
+
+def percentile(name: str, series: Series, share: float, analysis: Analysis) -> Estimate:
+    """Each conversation counts once, however many turns it has, and so does each group."""
+    units = series.cases if analysis.on_suite else series.groups[series.cases]
+    n_units = len(np.unique(units))
+    clustered = n_units < len(series.values)
+    too_few = clustered and n_units < MIN_GROUPS and not analysis.on_suite
+    seen = ~np.isnan(series.values)
+
+    estimate, lower, upper = None, 0.0, math.inf
+    method = "clustered_quantile" if clustered else "quantile"
+    if seen.any():
+        weights = quantiles.equal_weights(units[seen])
+        estimate = quantiles.quantile(series.values[seen], weights, share)
+        if analysis.on_suite:
+            method = SUITE
+            least, most = quantiles.at_least_and_most(series.values)
+            lower = quantiles.quantile(least, quantiles.equal_weights(units), share)
+            upper = quantiles.quantile(most, quantiles.equal_weights(units), share)
+        elif not clustered:
+            lower, upper = quantiles.independent_limits(series.values, share, analysis.level)
+        elif not too_few:
+            lower, upper = quantiles.clustered_limits(series.values, units, share, analysis.level)
+
+    metric = Metric(
+        name=name,
+        criterion=name.partition(".")[0],
+        estimate=estimate,
+        lower=lower,
+        upper=upper,
+        n_observed=int(seen.sum()),
+        n_missing=series.n_missing,
+        n_groups=n_units if clustered else None,
+        too_few_groups=too_few,
+        method=method,
+        exact=not analysis.stopped_early,
+        value_range=(0.0, math.inf),
+        kind="quantile",
+    )
+    return Estimate(metric, of_passes=False, min_units=MIN_GROUPS if clustered else 1)
+
+
+def median_ratio(name: str, series: Series, baseline: Series, analysis: Analysis) -> Estimate:
+    """The median over cases of the candidate's value divided by the baseline's."""
+    found = percentile(name, series.divided_by(baseline), 0.5, analysis)
+    return found._replace(metric=replace(found.metric, kind="ratio"))
+
+
+def mean(name: str, series: Series, cap: float | None, analysis: Analysis) -> Estimate:
+    """The mean over cases. Without a `cap`, a case that was not seen could be of any size."""
+    means = series.case_means()
+    seen = means[~np.isnan(means)]
+    largest = float(np.nanmax(np.append(series.values, 0.0)))
+    high = cap or largest or 1.0
+    bounded = np.minimum(means, high)
+    if cap is None and not analysis.on_suite:
+        bounded = _rounded_down(bounded)
+
+    tally: Tally = Counter()
+    for value, group in zip(bounded.tolist(), series.groups.tolist(), strict=True):
+        verdict = Verdict(None if math.isnan(value) else value)
+        tally[Judged(str(group) if analysis.grouped else None, (verdict,))] += 1
+    found = analysis.estimate(score_measure(name, 0.0, high), tally)
+
+    metric = replace(found.metric, criterion=name.partition(".")[0], kind="mean")
+    over_cap = cap is not None and largest > cap
+    if (cap is None or over_cap) and len(seen) and not (analysis.grouped and analysis.equal_groups):
+        metric = replace(metric, estimate=float(seen.mean()))
+    all_known = analysis.on_suite and len(seen) == len(means) > 0
+    if over_cap or (cap is None and not all_known):
+        metric = replace(metric, upper=math.inf)
+    if over_cap or cap is None:
+        metric = replace(metric, value_range=(0.0, math.inf))
+    if over_cap:
+        metric = replace(metric, note=f"a value of {largest:g} is over the cap of {cap:g}")
+    return found._replace(metric=metric, doubt=OUT_OF_RANGE if over_cap else None)
+
+
+def _rounded_down(values: Array) -> Array:
+    """To within 2%, which keeps a lower limit valid, and quick however many values there are."""
+    fractions, exponents = np.frexp(values)
+    rounded: Array = np.ldexp(np.floor(fractions * 128) / 128, exponents)
+    return rounded

@@ -1,0 +1,175 @@
+"""Labelling one criterion of a run. The terminal, sheets and the browser all go through this."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from oloproof_core.api.run import Run, assessment_of
+from oloproof_core.contracts.case import CaseContext, Value
+from oloproof_core.contracts.records import Label, Origin
+from oloproof_core.errors import ConfigError
+from oloproof_core.labels.agreement import Agreement
+from oloproof_core.labels.answers import answer_of, answer_scale, class_of, person
+from oloproof_core.labels.giving import make_label, shown_cases
+from oloproof_core.labels.labellers import LabellerAgreement, labeller_agreement
+from oloproof_core.labels.matching import Labelled, label_digest, labelled_cases
+from oloproof_core.labels.sampling import Draw, draw_cases, new_draw
+from oloproof_core.labels.status import recorded_agreement
+from oloproof_core.labels.validation import measure
+from oloproof_core.store.labels import load_labels, remove_label, save_labels, save_validation
+from oloproof_core.store.rows import StoredCase
+from oloproof_core.store.stored_run import stored_runs
+
+
+@dataclass(frozen=True)
+class GivenLabel:
+    """One person's label. `answer` is as they chose it, such as "pass", "4" or "A"."""
+
+    by: str
+    answer: str
+    value: Value
+    comment: str | None
+    turn: int | None
+    origin: Origin
+    created: str
+
+
+class Labelling:
+    """People's labels on one criterion of one run.
+
+    Args:
+        run: The run whose outputs are labelled.
+        criterion: One of its criteria.
+
+    Attributes:
+        rubric: The question that people answer.
+        scale: The answers that they choose from. For a pairwise judge: "A", "B" and "tie".
+
+    Example:
+        labelling = Labelling(load_run("latest"), "polite")
+        for case_id in labelling.draw(size=50):
+            answer = ask_someone(labelling.rubric, labelling.shown(case_id))
+            labelling.save(case_id, by="Ada", answer=answer, size=50)
+    """
+
+    def __init__(self, run: Run, criterion: str) -> None:
+        self._run = assessment_of(run).run
+        self._bars = assessment_of(run).policy.bars
+        self._info = self._run.evaluator(criterion)
+        if self._run.store.is_temporary:
+            raise ConfigError(
+                f"{self._run.record.imported_from} is an export, and labels are kept in a store. "
+                "Store it first with `oloproof judge FOLDER`."
+            )
+        self._sample = cache(self._draw)
+        self.rubric = self._info.rubric
+        self.scale = answer_scale(self._info)
+
+    def draw(self, size: int = 50, seed: int = 0) -> list[str]:
+        """The ids of a random sample. A larger one with the same seed extends it."""
+        return list(self._sample(size, seed)[1])
+
+    def _draw(self, size: int, seed: int) -> tuple[Draw, list[str]]:
+        draw = new_draw(self._run, self._info.criterion, size, seed)
+        return draw, [case.id for case in draw_cases(self._run, self._info, draw)]
+
+    def shown(self, case_id: str) -> list[CaseContext]:
+        """What a labeller may see: the case or, for a pairwise judge, A and B. Never a verdict."""
+        return shown_cases(self._info, self._case(case_id))
+
+    def save(
+        self,
+        case_id: str,
+        *,
+        by: str,
+        answer: str,
+        size: int = 50,
+        seed: int = 0,
+        comment: str | None = None,
+        turn: int | None = None,
+    ) -> None:
+        """Store a label on a case of the sample with this size and seed. It replaces their last."""
+        draw, case_ids = self._sample(size, seed)
+        if case_id not in case_ids:
+            raise ConfigError(
+                f'"{case_id}" is not in this sample. Label the cases that were drawn.'
+            )
+        case = self._case(case_id)
+        label = make_label(self._run, self._info, case, by, answer, draw, comment, turn)
+        save_labels(self._run.store, [label])
+
+    def remove(self, case_id: str, *, by: str) -> None:
+        """Take back this person's label on a case, if they gave one."""
+        for label in self._labels_on(self._case(case_id)):
+            if label.by == person(by) and label.origin not in ("settled", "given"):
+                remove_label(self._run.store, label)
+
+    def settle(self, case_id: str, *, by: str, answer: str, comment: str | None = None) -> None:
+        """Decide between labellers who disagree. Whoever does so should not see the verdict."""
+        case = self._case(case_id)
+        if not self._differ(Labelled(case, self._labels_on(case))):
+            raise ConfigError(
+                f'the labellers of "{case_id}" do not disagree. Nothing is to settle.'
+            )
+        label = make_label(self._run, self._info, case, by, answer, "settled", comment)
+        save_labels(self._run.store, [label])
+
+    def labels(self) -> dict[str, list[GivenLabel]]:
+        """By case id, every label on the run's outputs under this rubric."""
+        found = {}
+        for case_id, (case, labels) in labelled_cases(self._run, self._info).items():
+            found[case_id] = [self._given(label, case) for label in labels]
+        return found
+
+    def splits(self) -> dict[str, bool]:
+        """The ids of the cases whose labellers differ, each with whether it has been settled."""
+        labelled = labelled_cases(self._run, self._info).items()
+        return {id: found.settlement is not None for id, found in labelled if self._differ(found)}
+
+    def disagreements(self) -> list[str]:
+        """The ids of the cases where the judge differs from people.
+
+        Cases whose labellers differ are left out until they are settled, so that this list gives
+        no verdict away to whoever settles them.
+        """
+        scale, ids = self._info.scale, []
+        for case_id, found in labelled_cases(self._run, self._info).items():
+            if self._differ(found) and not found.settlement:
+                continue
+            stored = found.case.judgments.get(self._info.criterion)
+            verdict = stored.read_verdict().value if stored else None
+            if class_of(scale, found.leading[0]) != class_of(scale, verdict):
+                ids.append(case_id)
+        return ids
+
+    def agreement(self) -> LabellerAgreement | None:
+        """How well labellers agree with each other. None if no case has two."""
+        labelled = labelled_cases(self._run, self._info).values()
+        return labeller_agreement(
+            (found.classes(self._info.scale) for found in labelled), self._bars.level
+        )
+
+    def validate(self, *, by: str) -> tuple[Agreement, list[str]]:
+        """Measure the judge against all its labels and record that. Gives the result, and notes."""
+        measured = measure(stored_runs(self._run.store), self._info, person(by))
+        save_validation(self._run.store, measured.validation)
+        return recorded_agreement(self._info, measured.validation, self._bars), measured.notes
+
+    def _case(self, case_id: str) -> StoredCase:
+        repeats = self._run.case(case_id)
+        if not repeats:
+            raise ConfigError(f'{self._run.id} has no case "{case_id}".')
+        return repeats[0]
+
+    def _labels_on(self, case: StoredCase) -> list[Label]:
+        seen = self._info.question, label_digest(self._info, case)
+        labels = load_labels(self._run.store, self._info.criterion)
+        return [label for label in labels if (label.question, label.output_digest) == seen]
+
+    def _differ(self, found: Labelled) -> bool:
+        return len(set(found.classes(self._info.scale))) > 1
+
+    def _given(self, label: Label, case: StoredCase) -> GivenLabel:
+        answer = answer_of(label.value, self._info, case)
+        return GivenLabel(
+            label.by, answer, label.value, label.comment, label.turn, label.origin, label.created
+        )

@@ -1,0 +1,35 @@
+"""Finding the run that a user names."""
+
+import os
+from pathlib import Path
+
+from oloproof_core.inputs.exported import read_export
+from oloproof_core.store.store import NoStore, NoSuchRun, Store, StorePath
+from oloproof_core.store.stored_run import StoredRun
+
+
+def find_run(reference: str | os.PathLike[str], store: StorePath) -> StoredRun:
+    """A string is tried as a tag, as a run's id, and as an exported folder, in that order."""
+    if not isinstance(reference, str):
+        return read_export(Path(reference))
+    try:
+        return Store(store).find(reference)
+    except (NoStore, NoSuchRun) as error:
+        if os.path.isdir(reference):  # noqa: PTH112 - this one never raises
+            return read_export(Path(reference))
+        if "/" in reference or os.sep in reference:
+            raise type(error)(
+                f'there is no folder "{reference}". Write it with `oloproof export RUN --out '
+                f"{reference}`."
+            ) from None
+        raise
+
+
+def names_a_run(spec: object) -> bool:
+    """Whether one side of a comparison is a reference to a run, as against one to a system."""
+    if isinstance(spec, os.PathLike):
+        return True
+    if not isinstance(spec, str):
+        return False
+    is_tag = spec.startswith("tag:") and "=" in spec
+    return is_tag or ":" not in spec or os.path.isdir(spec)  # noqa: PTH112

@@ -1,0 +1,126 @@
+"""Finding a run's cases by how they came out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from oloproof_core.contracts.case import CaseResult, Judgment
+from oloproof_core.contracts.records import EvaluatorInfo, Status
+from oloproof_core.errors import ConfigError, suggest
+from oloproof_core.gate.assessment import Assessment
+from oloproof_core.store.rows import read_verdicts
+from oloproof_core.store.stored_run import StoredRun
+
+OUTCOMES = ("pass", "fail", "missing", "n/a")
+MOST_ALIKE = 3
+
+
+def find_cases(
+    assessment: Assessment, criterion: str | None, outcome: str | None, containing: str, start: int
+) -> Iterator[tuple[int, CaseResult]]:
+    run = assessment.run
+    infos = [run.evaluator(criterion)] if criterion else list(run.record.evaluators)
+    outcome = None if outcome is None else _checked_outcome(outcome, infos)
+    criteria = list(run.record.criteria)
+    needle = containing.casefold()
+
+    def matches(case: CaseResult) -> bool:
+        if outcome is not None:
+            judged = [(info.criterion, case.judgments[info.criterion]) for info in infos]
+            if not any(_has_outcome(assessment, *each, outcome) for each in judged):
+                return False
+        return not needle or any(needle in text.casefold() for text in _texts_of(case))
+
+    def search() -> Iterator[tuple[int, CaseResult]]:
+        for position in run.positions(max(0, start), _sieve(assessment, outcome), containing):
+            for stored in run.case_at(position):
+                case = stored.read(criteria)
+                if matches(case):
+                    yield position, case
+
+    return search()
+
+
+def _checked_outcome(outcome: str, infos: list[EvaluatorInfo]) -> str:
+    categories = [name for info in infos for name in info.scale.categories]
+    known = {name.casefold(): name for name in (*OUTCOMES, "true", "false", *categories)}
+    if outcome.strip().casefold() in known:
+        return known[outcome.strip().casefold()]
+    try:
+        if any(info.scale.score_range for info in infos):
+            return str(float(outcome))
+    except ValueError:
+        pass
+    raise ConfigError(f'no case can have the value "{outcome}". {suggest(outcome, known.values())}')
+
+
+def _has_outcome(assessment: Assessment, criterion: str, judgment: Judgment, outcome: str) -> bool:
+    value = judgment.value
+    if isinstance(value, str) and outcome == value:
+        return True
+    if outcome in OUTCOMES:
+        if value is None:
+            return outcome == ("missing" if judgment.applicable else "n/a")
+        if assessment.counts_against(criterion, judgment):
+            return outcome == "fail"
+        return outcome == "pass" and judgment.passed is not None
+    if isinstance(value, bool):
+        return outcome == str(value).lower()
+    return isinstance(value, int | float) and outcome == str(float(value))
+
+
+def _sieve(assessment: Assessment, outcome: str | None) -> str:
+    """What a stored verdict with this outcome looks like, where that can be said."""
+    record = assessment.run.record
+    if any(outcome in info.scale.categories for info in record.evaluators):
+        return ""
+    if outcome == "missing" and record.status is Status.FINISHED:
+        return "[null,null,true%"
+    has_ceiling = any(
+        rule.accepts[0] is None and not rule.counts for rule in assessment.policy.rules
+    )
+    return "[%,false,true,%" if outcome == "fail" and not has_ceiling else ""
+
+
+def _texts_of(case: CaseResult) -> Iterator[str]:
+    rationales = [judgment.rationale for judgment in case.judgments.values()]
+    waiting: list[Any] = [case.id, case.input, case.expected, case.metadata, case.output]
+    waiting += [case.artifacts, case.error, rationales]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+        elif value is not None:
+            yield str(value)
+
+
+def flaky_cases(run: StoredRun) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for criterion in run.record.criteria if run.record.repeats > 1 else ():
+        for case in run.verdicts(criterion):
+            outcomes = {verdict.passed for verdict in read_verdicts(case.values)}
+            if {True, False} <= outcomes:
+                found[criterion].append(case.id)
+    return dict(found)
+
+
+def errors_by_cause(run: StoredRun) -> dict[str, int]:
+    """Each case counts once. Where it has several causes, they are joined."""
+    cases = Counter(tuple(causes) for causes in run.causes())
+    by_kind: dict[str, Counter[str]] = defaultdict(Counter)
+    for causes, number in cases.items():
+        for cause in causes:
+            by_kind[cause.partition(": ")[0]][cause] += number
+
+    # Messages that name their case would each be a cause, so many of one kind become one.
+    shown_as = {}
+    for alike in by_kind.values():
+        commonest = min(alike, key=lambda cause: (-alike[cause], cause))
+        for cause in alike:
+            is_merged = len(alike) > MOST_ALIKE
+            shown_as[cause] = f"{commonest} (and others like it)" if is_merged else cause
+
+    found: Counter[str] = Counter()
+    for causes, number in cases.items():
+        found["; ".join(sorted({shown_as[cause] for cause in causes}))] += number
+    return dict(sorted(found.items(), key=lambda item: (-item[1], item[0])))
