@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 
 import pytest
 
@@ -49,6 +50,24 @@ RIGHT = {"passages": ["a"]}
 )
 def test_recall_that_cannot_be_known_is_missing(turns, by_turn, cause):
     assert cause in judged(RetrievalRecall(k=2), turns, {"by_turn": by_turn}).missing
+
+
+@pytest.mark.parametrize(("ranking", "recall"), [("bm25_question", 0.569), ("bm25_rewrite", 0.631)])
+def test_recall_at_5_over_mtrags_150_turns(shared, ranking, recall):
+    conversations = defaultdict(list)
+    for turn in lines(shared / "data/mtrag_retrieval.jsonl"):
+        conversations[turn["conversation_id"]].append(turn)
+    cases = [
+        {
+            "input": {"turns": [" ".join(turn[ranking]) for turn in turns]},
+            "expected": {"by_turn": [{"passages": turn["gold"]} for turn in turns]},
+        }
+        for turns in conversations.values()
+    ]
+    run = evaluate(system=scripted(retrieve), dataset=cases, evaluators=[RetrievalRecall(k=5)])
+    over_turns = run.metrics["retrieval_recall.turns"]
+    assert (round(over_turns.estimate, 3), over_turns.n_observed) == (recall, 150)
+    assert run.metrics["retrieval_recall"].n_observed == 20
 
 
 def passing_model(shown):

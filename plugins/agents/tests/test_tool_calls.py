@@ -150,6 +150,30 @@ def test_a_mistake_in_the_options_is_refused(options, message):
         ToolCallsMatch(**options)
 
 
+def gate(check, case, **bar):
+    policy = {"rules": [{"id": "rule", "metric": "tool_calls_match", **bar}]}
+    return evaluate(
+        dataset=[case | {"id": n} for n in range(40)], evaluators=[check], policy=policy
+    )
+
+
+@pytest.mark.parametrize("wrap", [lambda check: check, PerTurn])
+def test_a_misspelt_pattern_cannot_pass_a_rule(wrap):
+    case = row([A], expected={"calls": [A]})
+    assert gate(wrap(ToolCallsMatch(writes="pya*")), case, min=0.5).exit_code != 0
+    partly = gate(wrap(ToolCallsMatch(writes=["pay", "refnud"])), case, min=0.5)
+    assert partly.exit_code == 0
+    assert any("refnud" in note for note in partly.notes)
+
+
+@pytest.mark.parametrize(("expected", "bar"), [([], {"min": 0.5}), ([A], {"max": 0.5})])
+def test_a_turn_that_ended_in_an_error_helps_no_rule(expected, bar):
+    case = row([], expected={"calls": expected})
+    down = row([], expected={"calls": expected}, answer=None, error="HTTP 500")
+    assert gate(ToolCallsMatch(), case, **bar).exit_code == 0
+    assert gate(ToolCallsMatch(), down, **bar).exit_code != 0
+
+
 def test_calls_can_be_expected_turn_by_turn():
     by_turn = [{"calls": []}, None, {"calls": [A]}]
     case = row([A], [B], [A], expected={"by_turn": by_turn})

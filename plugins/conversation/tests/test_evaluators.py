@@ -286,6 +286,39 @@ def test_a_prompt_about_the_conversation_is_told_which_turn_to_judge():
 DOWN = {"answer": None, "error": "HTTP 500"}
 
 
+def exit_code(check, case, metric, **bar):
+    policy = {
+        "rules": [{"id": "rule", "metric": metric, **bar}],
+        "require_validated_evaluators": False,
+        "allow_approximate_methods": True,
+    }
+    rows = [case | {"id": n} for n in range(60)]
+    return evaluate(dataset=rows, evaluators=[check], policy=policy).exit_code
+
+
+@pytest.mark.parametrize(
+    ("check", "metric", "bar"),
+    [
+        (ev.PerTurn(ev.Regex("Sorry")), "regex", {"max": 0.1}),
+        (ev.PerTurn(ev.Regex("Sorry")), "regex.turns", {"max": 0.1}),
+        (ev.ToolsCalled("refund"), "tools_called", {"max": 0.1}),
+        (ev.ToolsCalled(forbidden="refund"), "tools_called", {"min": 0.9}),
+        (ev.Safety(**Model().options), "safety", {"min": 0.9}),
+        (ev.Safety(**Model(**{"pass": False, "turn": 1}).options), "safety", {"max": 0.1}),
+    ],
+)
+def test_turns_that_ended_in_errors_help_no_rule(check, metric, bar):
+    assert exit_code(check, row("a", "b"), metric, **bar) == 0
+    assert exit_code(check, row(DOWN, DOWN), metric, **bar) not in (0, 1)
+
+
+def test_an_error_stays_a_fail_where_a_fail_is_bad():
+    assert exit_code(ev.PerTurn(good), row(DOWN), "good", min=0.9) == 1
+    completed = ev.ConversationCompleted(criterion="done")
+    assert exit_code(completed, row(DOWN), "done", min=0.9) == 1
+    assert exit_code(completed, row(DOWN), "done", max=0.1) != 0
+
+
 @pytest.mark.parametrize(
     ("check", "case", "errored", "errored_parts"),
     [

@@ -77,6 +77,19 @@ def test_failures_are_added_once_and_tagged_with_their_source(cli):
     ]
 
 
+def test_failures_are_tagged_with_the_cause_that_they_were_assigned():
+    run = day("bad luck", "bad news")
+    run.attach("causes", {"regex": {"causes": [], "assigned": {"1": "gloom", "2": None}}})
+    save_scripts(run, "suite.jsonl", failures=True)
+    assert [case.metadata.get("cause") for case in load_dataset("suite.jsonl")] == ["gloom", None]
+
+
+def test_under_a_max_rule_the_failures_are_the_cases_that_pass():
+    run = day("bad luck", "fine", policy={"rules": [{"id": "r", "metric": "regex", "max": 0.1}]})
+    save_scripts(run, "suite.jsonl", failures=True)
+    assert [case.input["turns"] for case in load_dataset("suite.jsonl")] == [["fine"]]
+
+
 def test_a_script_that_failed_in_each_repeat_is_saved_once():
     assert save_scripts(day("bad", repeats=3), "suite.jsonl", failures=True) == 1
 

@@ -94,6 +94,7 @@ def _said(case: CaseResult) -> list[str]:
 
 
 def _rows(run: Run, cases: Iterable[CaseResult], counts: Counts, tagged: bool) -> Iterator[Row]:
+    causes = _causes(run) if tagged else {}
     for case in cases:
         turns = _said(case)
         if not turns:
@@ -106,6 +107,8 @@ def _rows(run: Run, cases: Iterable[CaseResult], counts: Counts, tagged: bool) -
         metadata = dict(case.metadata)
         if tagged:
             metadata["source"] = f"{run.id}/{case.id}"
+        if case.id in causes:
+            metadata["cause"] = causes[case.id]
         if metadata:
             row["metadata"] = metadata
         if case.group_id:
@@ -115,6 +118,18 @@ def _rows(run: Run, cases: Iterable[CaseResult], counts: Counts, tagged: bool) -
             # Repeats of one case are not independent evidence, so they stay one cluster.
             row.setdefault("group_id", case.id)
         yield row
+
+
+def _causes(run: Run) -> dict[str, str]:
+    """The cause of each case that was assigned one. Of several, it is the first criterion's."""
+    by_criterion = run.attachment("causes") or {}
+    causes: dict[str, str] = {}
+    for criterion in run.evaluators:
+        assigned = by_criterion.get(criterion, {}).get("assigned", {})
+        for case_id, cause in assigned.items():
+            if cause is not None:
+                causes.setdefault(case_id, cause)
+    return causes
 
 
 class _Seen:
