@@ -1,0 +1,203 @@
+"""What was not read or not shown never counts towards a PASS."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from oloproof import Judgment, evaluate, evaluate_comparison, evaluator, load_dataset, load_run
+from oloproof.evaluators import Contains, ExactMatch, JsonSchema, PerTurn, Regex
+from oloproof.plugin import Evaluator, Scale
+from oloproof_conversation import scripted
+
+UNSURE = "INSUFFICIENT_EVIDENCE"
+
+
+def policy(*rules, **keys):
+    return keys | {"rules": [{"id": f"r{n}", "metric": "ok"} | r for n, r in enumerate(rules)]}
+
+
+def states(result):
+    return [decision.state for decision in result.gate.decisions]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        Regex(criterion="ok", field="answer", pattern="secret"),
+        Contains(criterion="ok", field="answer", text="secret"),
+        ExactMatch(criterion="ok", field="answer"),
+        JsonSchema(criterion="ok", field="answer", schema={"type": "string"}),
+    ],
+    ids=lambda check: type(check).__name__,
+)
+def test_an_absent_field_is_a_fail_where_that_is_bad_and_missing_where_it_is_good(check):
+    rows = [{"input": n, "expected": {"answer": "a"}, "output": {"text": "a"}} for n in range(60)]
+    rules = policy({"min": 0.5}, {"max": 0.1}, {"max": 0.1, "scope": "suite"})
+    run = evaluate(dataset=rows, evaluators=[check], policy=rules)
+
+    assert states(run) == ["FAIL", UNSURE, UNSURE]
+    assert [decision.metric.n_missing for decision in run.gate.decisions] == [0, 60, 60]
+
+
+@pytest.mark.parametrize("metric", ["ok", "ok.turns"])
+def test_turns_that_were_all_errors_do_not_pass_a_max_rule(metric):
+    turn = {"index": 1, "asked": "Hi", "answer": None, "error": "HTTP 500"}
+    conversation = {"turns": [turn], "declared_turns": 1, "truncated": False}
+    recorded = {"output": {"answer": None}, "artifacts": {"conversation/v1": conversation}}
+    run = evaluate(
+        dataset=[{"input": n} | recorded for n in range(60)],
+        evaluators=[PerTurn(Regex(criterion="ok", pattern="secret"))],
+        policy=policy({"metric": metric, "max": 0.1}, {"metric": metric, "min": 0.5}),
+    )
+    assert states(run) == [UNSURE, "FAIL"]
+
+
+def test_a_baseline_that_only_errs_does_not_make_a_candidate_superior():
+    comparison = evaluate_comparison(
+        candidate=lambda n: {"answer": "fine"},
+        baseline=lambda n: {"error": "HTTP 500"},
+        dataset=[{"input": n} for n in range(40)],
+        evaluators=[Regex(criterion="ok", field="answer", pattern="fine")],
+        policy=policy({"kind": "superiority"}),
+    )
+    assert states(comparison) == [UNSURE]
+
+
+@pytest.mark.parametrize("output", [None, {"answer": None}], ids=["no return", "a null field"])
+def test_no_answer_does_not_pass_a_check_that_something_is_absent(run, output):
+    field = "answer" if output else None
+    checks = [Regex(criterion="ok", field=field, pattern="secret", absent=True)]
+    result = run(lambda n: output, n=60, evaluators=checks, policy=policy({"min": 0.8}))
+
+    assert result.exit_code != 0
+    assert not any(case.judgments["ok"].passed for case in result.cases())
+
+
+@pytest.mark.parametrize(
+    ("usual", "outside", "rule"),
+    [
+        (1, 300, {"max": 2}),
+        (1, float("inf"), {"max": 2}),
+        (5, -300, {"min": 3}),
+        (1, 300, {"max": 2, "scope": "suite"}),
+    ],
+)
+def test_a_score_outside_its_range_disproves_the_range(run, usual, outside, rule):
+    @evaluator(criterion="ok", score_range=(0, 5))
+    def score(case):
+        return outside if case.input < 10 else usual
+
+    result = run(n=100, evaluators=[score], policy=policy(rule))
+    (decision,) = result.gate.decisions
+    assert decision.state == UNSURE
+    assert "score_range" in decision.next_step
+    assert load_run().gate == result.gate
+
+
+@pytest.mark.parametrize("pair", [(1, 300), (300, 1)])
+def test_either_side_of_a_comparison_can_disprove_the_range(compare, pair):
+    rules = [{"kind": "non_inferiority", "margin": 2, "direction": "lower"}]
+    assert states(compare([(1, 1)] * 60, score_range=(0, 5), rules=rules)) == ["PASS"]
+    assert states(compare([(1, 1)] * 60 + [pair], score_range=(0, 5), rules=rules)) == [UNSURE]
+
+
+def test_a_judges_reply_off_the_scale_is_only_missing(run, judge):
+    async def reply(n):
+        return json.dumps({"rationale": "", "value": 300 if n == 0 else 1})
+
+    rules = policy({"max": 2}, require_validated_evaluators=False)
+    result = run(n=60, evaluators=[judge(reply, "ok", score_range=(0, 5))], policy=rules)
+    assert (states(result), result.metrics["ok"].n_missing) == (["PASS"], 1)
+
+
+@pytest.mark.parametrize(
+    "failing", [[False, False, "n/a"], [False, "n/a", "n/a"], [True, False, "n/a"]]
+)
+def test_a_known_failure_counts_although_another_repeat_does_not_apply(run_of, failing):
+    run = run_of([failing] * 14 + [[True] * 3] * 6, rules=[{"metric": "ok^3", "min": 0.5}])
+
+    assert run.metrics["ok^3"].estimate == pytest.approx(0.3)
+    assert run.exit_code != 0
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"min": 0.8},
+        {"min": 0.8, "where": {"tier": "a"}},
+        {"min": 0.8, "scope": "suite"},
+        {"max_failures": 0, "where": {"tier": "a"}},
+        {"metric": "latency.p50", "max": 2, "where": {"tier": "a"}},
+    ],
+)
+def test_each_skipped_row_is_a_missing_case_under_every_rule(rule):
+    good = {"expected": 1, "output": 1, "metadata": {"tier": "a"}, "measurements": {"latency": 1}}
+    lines = [json.dumps(good | {"input": n}) for n in range(30)] + ['{"input": '] * 270
+    Path("cases.jsonl").write_text("\n".join(lines))
+    dataset = load_dataset("cases.jsonl", skip_malformed=True)
+    run = evaluate(dataset=dataset, evaluators=[ExactMatch(criterion="ok")], policy=policy(rule))
+
+    (decision,) = run.gate.decisions
+    assert (decision.state, decision.metric.n_missing) == (UNSURE, 270)
+
+
+def test_identical_rows_get_a_note(run):
+    alike = run(dataset=[{"input": 1, "expected": 1}] * 30)
+
+    assert any("30" in note or "29" in note for note in alike.notes)
+    assert run(n=30).notes == []
+
+
+def test_every_display_gives_the_missing_count(run_of, compare, cli):
+    run = run_of([True, None, None, None], rules=[{"min": 0.5}])
+    comparison = compare([(True, True)] + [(None, True)] * 3)
+
+    for shown in (str(run), repr(run), str(comparison)):
+        assert "3 missing" in shown
+    row = next(line for line in cli("inspect", run.id).out.splitlines() if line.startswith("ok"))
+    assert row.split()[-3:-1] == ["1", "3"]
+
+
+def test_a_case_is_counted_once_among_the_errors(run):
+    checks = [ExactMatch(criterion=name) for name in "abc"]
+    assert sum(run(lambda n: n / 0, n=4, evaluators=checks).errors.values()) == 4
+
+
+def test_the_failures_under_a_max_rule_are_the_passes(run_of, cli):
+    run = run_of([True, False, False], rules=[{"max": 0.1}])
+
+    assert [case.id for case in run.failures()] == ["c0"]
+    listed = cli("inspect", run.id, "--failures").out
+    assert "c0" in listed and "c1" not in listed
+
+
+def test_a_scored_evaluator_with_parts_has_true_rates(run):
+    class Steps(Evaluator):
+        scale = property(lambda self: Scale((0, 10)))
+        parts = property(lambda self: "steps")
+
+        def evaluate(self, case):
+            return Judgment(7, parts=(True, True, True, False))
+
+    metrics = run(n=12, evaluators=[Steps()]).metrics
+    assert (metrics["steps"].estimate, metrics["steps.steps"].estimate) == (7, 0.75)
+    assert metrics["steps.steps"].value_range == (0, 1)
+
+
+def test_a_criterion_named_like_a_column_is_in_the_rows(run):
+    (row,) = run(n=1, evaluators=[ExactMatch(criterion="error")]).rows()
+    assert (row["error"], row["judgments.error"]) == (None, True)
+
+
+def test_a_turn_that_crashed_live_does_not_pass_a_max_rule():
+    def chat(messages):
+        raise ConnectionError("HTTP 500")
+
+    run = evaluate(
+        system=scripted(chat),
+        dataset=[{"input": {"turns": [f"Hi {n}"]}} for n in range(40)],
+        evaluators=[PerTurn(Regex(criterion="ok", pattern="secret"))],
+        policy=policy({"max": 0.1}, {"metric": "ok.turns", "max": 0.1}, max_group_size=1),
+    )
+    assert states(run) == [UNSURE, UNSURE]

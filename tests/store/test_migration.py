@@ -1,0 +1,87 @@
+"""A store of format 1 is brought up to date, and format 2 holds what that added."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from oloproof import StoreError, list_runs, load_run
+from oloproof_core.store.schema import VERSION
+
+STORE = Path(".oloproof/store.sqlite3")
+
+
+@pytest.fixture
+def store_of(repo):
+    def fill(version, then=""):
+        STORE.parent.mkdir()
+        dump = (repo / f"tests/store/formats/format_{version}.sql").read_text(encoding="utf-8")
+        with closing(sqlite3.connect(STORE)) as db:
+            db.executescript(dump + then)
+
+    return fill
+
+
+def stored_version():
+    with closing(sqlite3.connect(STORE)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_format_2_holds_measurements_tags_and_attachments(store_of):
+    store_of(2)
+    run = load_run("tag:team=support")
+
+    assert run.tags == {"team": "support"}
+    assert run.attachment("notes") == {"seen by": ["tester"]}
+    found = run.case("good", repeat=2).measurements
+    assert (found["turns"], len(found["turn_latency"])) == (2, 2)
+    assert (found["input_tokens"], found["cost"]) == (2000, pytest.approx(0.0056))
+    cost = run.measurements["cost.mean"]
+    assert (cost.estimate, cost.n_missing) == (pytest.approx(0.0042), 1)
+
+
+def test_a_store_of_format_1_takes_new_runs_and_its_own_have_no_measurements(store_of, run):
+    store_of(1)
+    old = load_run()
+    new = run(tags={"team": "support"})
+
+    assert stored_version() == VERSION
+    assert [each.id for each in list_runs()] == [new.id, old.id]
+    assert new.measurements["latency.p50"].n_observed == 10
+    assert (old.tags, old.case("good").measurements, old.attachment("notes")) == ({}, {}, None)
+    fast = {"id": "fast", "metric": "latency.p50", "max": 9, "scope": "suite"}
+    assert load_run(old.id, {"rules": [fast]}).exit_code == 3
+
+
+def test_a_read_only_store_of_format_1_is_read_and_left_as_it_is(store_of, cli, monkeypatch):
+    store_of(1)
+    before = STORE.read_bytes()
+    connect = sqlite3.connect
+
+    def connect_to_read(path, **options):
+        """File permissions would not do, as they do not bind root."""
+        if not str(path).endswith(STORE.name):
+            return connect(path, **options)
+        return connect(f"{STORE.resolve().as_uri()}?mode=ro", uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", connect_to_read)
+    assert load_run().metrics["greets"].estimate == 0.5
+    assert "Bonjour" in cli("inspect", "latest", "--case", "good").out
+    with pytest.raises(StoreError, match="permissions"):
+        load_run().attach("notes", "would be lost")
+    assert STORE.read_bytes() == before
+
+
+@pytest.mark.parametrize(("outside", "code"), [(300, 3), (-2.5, 3), (float("inf"), 3), ("300", 0)])
+def test_a_score_that_format_1_stored_as_out_of_range_blocks_a_pass(run_of, outside, code):
+    run_of([1] * 60 + [None], score_range=(0, 5), rules=[{"max": 2}])
+    with closing(sqlite3.connect(STORE)) as db:
+        # In the words of the first release.
+        cause = f"the value {outside!r} is not a number from 0 to 5"
+        db.execute("UPDATE judgments SET missing = ? WHERE position = 60", [cause])
+        db.executescript(
+            "DROP TABLE measurements; DROP TABLE baseline_outputs; DROP TABLE attachments;"
+            "PRAGMA user_version = 1"
+        )
+    assert load_run().exit_code == code
