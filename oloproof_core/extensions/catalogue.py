@@ -28,6 +28,7 @@ CATALOGUE = {
     "reports": "html markdown junit notebook",
     "simulator": "simulated",
     "traces": "mlflow otlp write-back",
+    "triage": "redact causes",
 }
 NEEDS = {
     "agents": ["conversation"],

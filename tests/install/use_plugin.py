@@ -108,6 +108,12 @@ def traces(url):
     return gated(system=None, dataset=load_dataset("otlp.json", format="otlp"))
 
 
+def triage(url):
+    rows = [{"input": "I am mia@example.com, on +44 20 7946 0958."}] * 20
+    run = gated(dataset=load_dataset(rows, redact=["email", "phone", "card", "iban"]))
+    assert run.case("case_1").input == "I am <EMAIL_1>, on <PHONE_1>."
+
+
 if __name__ == "__main__":
     for plugin in sys.argv[2:]:
         made = globals()[plugin.replace("-", "_")](sys.argv[1])

@@ -1,0 +1,1 @@
+"""The dataset option `redact`."""

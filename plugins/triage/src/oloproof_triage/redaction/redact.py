@@ -1,0 +1,142 @@
+"""The row filter `redact`."""
+
+import hmac
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+from pydantic import field_validator
+
+from oloproof import ConfigError
+from oloproof.plugin import RowFilter, Source
+from oloproof_triage.redaction.custom import ByFunction, ByPattern
+from oloproof_triage.redaction.details import Detail, Finder, find_cards, find_emails, find_ibans
+from oloproof_triage.redaction.phones import Phones
+from oloproof_triage.redaction.placeholders import Placeholders
+from oloproof_triage.redaction.texts import change_texts
+
+KEY_VARIABLE = "OLOPROOF_REDACT_KEY"
+# Placeholders are numbered in this order, so that those of the input do not depend on an answer.
+_PARTS = ("input", "expected", "output", "artifacts", "metadata")
+_BY_NAME: dict[str, Finder] = {
+    "email": find_emails,
+    "phone": Phones(),
+    "card": find_cards,
+    "iban": find_ibans,
+}
+_BY_KEY: dict[str, Callable[..., Finder]] = {
+    "phone": Phones,
+    "pattern": ByPattern,
+    "function": ByFunction,
+}
+_CHOICES = "email, phone, card, iban, {phone: COUNTRIES}, {pattern: REGEX} and {function: NAME}"
+_WARNING = "cases redacted (checks cannot see a leak in them; live answers are not redacted)"
+
+
+class Redact(RowFilter):
+    """Replaces personal details with placeholders such as <EMAIL_1>, as a dataset is read.
+
+    Args:
+        details: What to replace: "email", "phone", "card", "iban", `{"phone": COUNTRIES}`,
+            `{"pattern": REGEX}` or `{"function": FUNCTION}`.
+
+    Example:
+        load_dataset("log.jsonl", format="chat", redact=["email", {"pattern": "ACME-[0-9]+"}])
+    """
+
+    shorthand = "details"
+    details: tuple[Any, ...]
+    """What to replace: email, phone, card, iban, {phone: [GB]}, {pattern: ...}, {function: ...}."""
+
+    @field_validator("details", mode="before")
+    @classmethod
+    def _as_finders(cls, asked: Any) -> list[Finder]:
+        if isinstance(asked, str):
+            asked = asked.split(",")
+        if not isinstance(asked, list | tuple) or not asked:
+            raise ConfigError(f"give a list of what to replace, from {_CHOICES}")
+        return [_finder(each) for each in asked]
+
+    def apply(self, row: dict[str, Any], source: Source) -> dict[str, Any]:
+        """The row without its personal details. It counts them in the source's notes."""
+        redacted = dict(row)
+        if "input" in row:
+            source.counts[_WARNING] += 1
+        placeholders = Placeholders()
+        try:
+            redacted.update(self._redacted_parts(row, placeholders))
+            for key in ("id", "group_id"):
+                if self._is_personal(row.get(key)):
+                    redacted[key] = _pseudonym(_id_as_text(row[key]))
+                    source.counts["ids and group ids replaced by pseudonyms"] += 1
+        except RecursionError:
+            raise ConfigError("it is nested too deeply to be redacted.") from None
+        except ConfigError:
+            source.counts["rows on which a function of `redact` failed"] += 1
+            raise
+        for label, count in placeholders.counts.items():
+            source.counts[f"values replaced by <{label}_n>"] += count
+        return redacted
+
+    def _redacted_parts(self, row: dict[str, Any], placeholders: Placeholders) -> dict[str, Any]:
+        found: dict[tuple[str, str | None], list[Detail]] = {}
+
+        def learn(text: str, key: str | None) -> str:
+            if (text, key) not in found:
+                found[text, key] = self._find(text, key)
+                placeholders.learn(text, found[text, key])
+            return text
+
+        def replace(text: str, key: str | None) -> str:
+            return placeholders.replace(text, found[text, key])
+
+        parts = [part for part in _PARTS if part in row]
+        for part in parts:
+            change_texts(row[part], learn)
+        return {part: change_texts(row[part], replace) for part in parts}
+
+    def _find(self, text: str, key: str | None) -> list[Detail]:
+        details: list[Detail] = []
+        for finder in self.details:
+            if not isinstance(finder, ByFunction):
+                details.extend(finder(text, key or ""))
+            elif key is not None:  # A model of names would take many a key for one.
+                details.extend(self._remembered(finder, text))
+        return details
+
+    @cached_property
+    def _remembered(self) -> Callable[[ByFunction, str], list[Detail]]:
+        """Calls a function, which may be slow, once for a text that recurs as a prompt does."""
+        return lru_cache(maxsize=256)(lambda finder, text: list(finder(text, "")))
+
+    def _is_personal(self, id: Any) -> bool:
+        """It goes by the id alone, so that every row gives one id the same pseudonym."""
+        if not isinstance(id, str | int | float):
+            return False
+        return bool(self._find(_id_as_text(id), ""))
+
+
+def _finder(asked: Any) -> Finder:
+    if isinstance(asked, str) and asked.strip().lower() in _BY_NAME:
+        return _BY_NAME[asked.strip().lower()]
+    if callable(asked):
+        return ByFunction(function=asked)
+    if isinstance(asked, Mapping):
+        for key, build in _BY_KEY.items():
+            if key in asked:
+                return build(**{str(name): value for name, value in asked.items()})
+    raise ConfigError(f"{asked!r:.40} is not among {_CHOICES}. Names and addresses need a function")
+
+
+def _id_as_text(id: str | int | float) -> str:
+    """An id as the dataset will read it, where a spreadsheet's 7.0 is 7."""
+    if isinstance(id, float) and id.is_integer():
+        return str(int(id))
+    return str(id).strip()
+
+
+def _pseudonym(id: str) -> str:
+    key = os.environ.get(KEY_VARIABLE, "").encode(errors="surrogatepass")
+    digest = hmac.digest(key, id.encode(errors="surrogatepass"), "sha256")
+    return f"id_{digest.hex()[:20]}"

@@ -1,0 +1,255 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oloproof import ConfigError, evaluate, load_dataset
+from oloproof.evaluators import Coherence, Regex, ToolCallsMatch
+
+ALL = ["email", "phone", "card", "iban"]
+ADDRESS = re.compile(rb"[\w.]+@[\w-]+\.[a-z]{2,}")
+
+
+def redacted(row, details=ALL):
+    (case,) = load_dataset([row], redact=details)
+    return case
+
+
+def stored():
+    return b"".join(file.read_bytes() for file in Path(".oloproof").rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Write to mia.li+air@mail.example.co.uk.", "Write to <EMAIL_1>."),
+        ("'o'brien@example.ie', _jürgen@müller.example_", "'<EMAIL_1>', _<EMAIL_2>_"),
+        ("https://x.example/?to=mia%40example.com&n=1", "https://x.example/?to=<EMAIL_1>&n=1"),
+        ("请发到mia@example.com谢谢", "请发到<EMAIL_1>谢谢"),
+        (r"'Hi,\nmia@example.com'", r"'Hi,\n<EMAIL_1>'"),
+        ("4155552671@example.com", "<EMAIL_1>"),
+        ("It is (415) 555-2671, or +44 20 7946 0958.", "It is <PHONE_1>, or <PHONE_2>."),
+        ("415.555.2671 or 1-212-555-0123x12", "<PHONE_1> or <PHONE_2>x12"),
+        ("Try 555-123-4567", "Try <PHONE_1>"),
+        ("My phone number is 4155552671", "My phone number is <PHONE_1>"),
+        ("On 2024-05-15 415-555-2671 rang", "On 2024-05-15 <PHONE_1> rang"),
+        ("415-555-2671 212-555-0123", "<PHONE_1> <PHONE_2>"),
+        ("+33 6 12 34 56 78 / +33.6.12.34.56.78", "<PHONE_1> / <PHONE_1b>"),
+        ("4111 1111 1111 1111 12/27", "<CARD_1> 12/27"),
+        ("3782-822463-10005 and 5555555555554444.", "<CARD_1> and <CARD_2>."),
+        ("My card is 4111 1111 1111 1112", "My card is <CARD_1>"),
+        ("Pay GB82 WEST 1234 5698 7654 32 from now on", "Pay <IBAN_1> from now on"),
+        ("de89370400440532013000 BE68 5390 0754 7034 then", "<IBAN_1> <IBAN_2> then"),
+    ],
+)
+def test_details_are_replaced_and_their_neighbours_stay(text, left):
+    assert redacted({"input": text}).input == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "On 2024-05-15, 05/15/2024, 15.05.2024 or 2024-05-15 10:30:00",
+        "Call me on 2024-05-15 10:30, or call 5/15/24",
+        "2024-05-15T10:30:00+02:00, 1716000000, 1716000000000, 20240515103008",
+        "$1,234,567.89, 4155552671.50, +4912.50, €2 125 550 123, 100-2000",
+        "Order 4155552671, order #415-555-2671, #W2378156, 112-1234567-1234567, ORD-415-555-2671",
+        "I call about order number 4155552671",
+        "Where is 4155552671? Tracking number 4111111111111111",
+        "HAT136 4234 5678 9012 3457 credit_card_4421486 mia_li_3668",
+        "192.168.100.200, 37.77492950, 0.4111111111111111, left-pad@1.3.0, @mia",
+        "550e8400-e29b-41d4-a716-446655440000 GB82 WEST 1234 5698 7654 33",
+    ],
+)
+def test_dates_prices_and_order_numbers_survive(text):
+    assert redacted({"input": text}, [*ALL, {"phone": ["GB", "FR"]}]).input == text
+
+
+def test_national_numbers_are_found_for_the_countries_named():
+    text = "It is 020 7946 0958 or 06.12.34.56.78"
+    assert redacted({"input": text}).input == text
+    found = redacted({"input": text}, [{"phone": ["gb", "FR"]}])
+    assert found.input == "It is <PHONE_1> or <PHONE_2>"
+
+
+def test_placeholders_are_numbered_through_input_expected_and_output():
+    row = {
+        "metadata": {"d@example.com": ["a@example.com"]},
+        "output": "c@example.com, b@example.com, A@example.com",
+        "expected": {"to": "b@example.com"},
+        "input": "a@example.com",
+    }
+    case = redacted(row)
+    assert (case.input, case.expected) == ("<EMAIL_1>", {"to": "<EMAIL_2>"})
+    assert case.output == "<EMAIL_3>, <EMAIL_2>, <EMAIL_1b>"
+    assert case.metadata == {"<EMAIL_4>": ["<EMAIL_1>"]}
+    assert row["input"] == "a@example.com"
+
+
+def test_the_order_of_keys_does_not_change_a_suite():
+    one = {"to": "a@example.com", "cc": "b@example.com"}
+    other = dict(reversed(one.items()))
+    first, second = (load_dataset([{"input": each}], redact="email") for each in (one, other))
+    assert first.digest == second.digest
+
+
+def test_numbers_and_json_in_text_hide_nothing():
+    arguments = json.dumps({"to": "jürgen@example.com", "card": 4111111111111111, "n": 2})
+    given = {"turns": ["4155552671"], "arguments": arguments, "order_id": 2125550123}
+    case = redacted({"input": given, "metadata": {"phone": 14155552671.0}})
+    assert json.loads(case.input["arguments"]) == {"to": "<EMAIL_1>", "card": "<CARD_1>", "n": 2}
+    assert (case.input["turns"], case.input["order_id"]) == (["<PHONE_1>"], 2125550123)
+    assert case.metadata == {"phone": "<PHONE_1b>"}
+    assert "@" not in redacted({"input": '{"to": "a@example.com", "to": 1}'}).input
+
+
+def test_a_placeholder_in_an_answer_cannot_pose_as_the_real_value():
+    case = redacted({"input": "a@example.com", "output": "<EMAIL_1>"})
+    assert (case.input, case.output) == ("<EMAIL_1>", "<EMAIL_2>")
+
+
+PIECES = ["a@example.com", "A@example.com", "415-555-2671", "4155552671", "<EMAIL_1>", "<EMAIL_1b>"]
+TEXTS = st.lists(st.sampled_from([*PIECES, " ", ", ", "x", "call "]), max_size=4).map("".join)
+
+
+@given(st.lists(TEXTS, min_size=2, max_size=6))
+def test_texts_are_equal_afterwards_only_if_they_were_before(texts):
+    after = redacted({"input": texts}).input
+    assert len(set(texts)) == len(set(after)) == len(set(zip(texts, after, strict=True)))
+    assert "@example" not in " ".join(after)
+
+
+@given(st.text(alphabet='0123456789 +-().@%[{"\\aZ\u0663\uff13\ud800', max_size=60))
+def test_any_text_can_be_redacted(text):
+    assert isinstance(redacted({"input": text}).input, str)
+
+
+def test_long_runs_of_near_misses_are_read_to_their_end():
+    text = "a" * 200_000 + " " + "a@" * 50_000 + " " + "1 " * 2000 + "or a@example.com"
+    assert redacted({"input": text}).input.endswith("or <EMAIL_1>")
+
+
+def test_personal_ids_get_stable_distinct_pseudonyms(monkeypatch):
+    ids = ["a@example.com", "b@example.com", 14155552671, "s4"]
+    rows = [{"id": id, "group_id": "a@example.com", "input": "Hi"} for id in ids]
+    cases = list(load_dataset(rows, redact=ALL))
+    assert len({case.id for case in cases}) == 4
+    assert [case.id.startswith("id_") for case in cases] == [True, True, True, False]
+    assert {case.group_id for case in cases} == {cases[0].id}
+    assert redacted(rows[1]).id == cases[1].id
+    monkeypatch.setenv("OLOPROOF_REDACT_KEY", "made-up")
+    assert redacted(rows[1]).id != cases[1].id
+
+
+def test_what_a_function_finds_once_is_replaced_throughout_the_case():
+    def names(text):
+        yield from re.findall(r"I am (\w+)", text)
+        if "to Oslo" in text:
+            yield "city", "Oslo"
+
+    calls = [{"name": "Li", "arguments": {"who": "Li", "where": "Oslo", "not": "Lisbon"}}]
+    row = {"input": "I am Li, ACME-12, off to Oslo", "expected": {"calls": calls}}
+    case = redacted(row, [{"function": names}, {"pattern": r"ACME-\d+", "label": "account"}])
+    assert case.input == "I am <NAME_1>, <ACCOUNT_1>, off to <CITY_1>"
+    arguments = {"who": "<NAME_1>", "where": "<CITY_1>", "not": "Lisbon"}
+    assert case.expected == {"calls": [{"name": "Li", "arguments": arguments}]}
+
+
+@pytest.mark.parametrize(
+    ("details", "message"),
+    [
+        (["emial"], "'emial' is not among email, phone"),
+        (["name"], "need a function"),
+        ([], "give a list"),
+        (True, "give a list"),
+        ([{"pattern": "("}], "regular expression"),
+        ([{"pattern": "a", "lable": "A"}], 'Did you mean "label"'),
+        ([{"phone": "UK"}], "ISO codes"),
+        ([{"function": "absent:names"}], "cannot import"),
+        ([lambda text: text.replace("mia", "X")], "should return or yield what it found"),
+        ([lambda text: None], "should return or yield what it found"),
+        ([lambda text: [(0, 3)]], "should return or yield what it found"),
+        ([lambda text: {}[text]], "row 1: redact: the function <lambda> raised KeyError"),
+    ],
+)
+def test_a_mistake_is_refused_without_quoting_the_row(details, message):
+    with pytest.raises(ConfigError, match=message) as refused:
+        redacted({"input": "mia@example.com"}, details)
+    assert "mia@" not in str(refused.value)
+
+
+def test_a_row_that_holds_itself_is_refused():
+    loop = []
+    loop.append(loop)
+    with pytest.raises(ConfigError, match="nested too deeply"):
+        redacted({"input": loop})
+
+
+def test_malformed_rows_and_errors_leave_nothing_in_the_store(cli):
+    rows = [
+        {"session": "a@example.com", "user": "Hi", "error": "no user a@example.com"},
+        {"session": "b@example.com", "user": "Hi", "bot": "Hello", "owner": "c@example.com"},
+        {"session": "d@example.com", "user": "Hi", "bot": "Hello"},
+        {"session": "d@example.com", "user": "Hi", "bot": "Hello", "time": "e@example.com"},
+    ]
+    lines = [*map(json.dumps, rows), '{"session": "f@example.com", "user']
+    Path("log.jsonl").write_text("\n".join(lines))
+    flags = "--format turns --skip-malformed --dataset-option redact=email,phone"
+    done = cli("run", "--dataset", "log.jsonl", *flags.split(), "--judge", "conversation_completed")
+    assert "malformed rows skipped: 2" in done.out
+    assert "checks cannot see a leak" in done.out
+    assert "example.com" not in done.out + done.err
+    assert b"example.com" not in stored()
+
+
+def test_a_leak_can_be_checked_by_its_placeholder():
+    rows = [{"input": "Who else?", "output": text} for text in ("b@example.com", "Nobody")]
+    check = Regex(pattern="<EMAIL_", absent=True)
+    run = evaluate(dataset=load_dataset(rows, redact="email"), evaluators=[check])
+    assert [case.id for case in run.failures()] == ["case_1"]
+    assert any("values replaced by <EMAIL_n>: 1" in note for note in run.notes)
+
+
+def test_no_address_of_the_tau_bench_logs_reaches_the_store_a_judge_or_a_report(shared, serve):
+    log = shared / "data/tau_airline_openai_messages.jsonl"
+    assert len(ADDRESS.findall(log.read_bytes())) > 30
+    message = {"content": '{"rationale": "Fine.", "pass": false, "turn": 1}'}
+    server = serve(lambda request: {"choices": [{"message": message, "finish_reason": "stop"}]})
+    judge = Coherence(provider="openai_compatible", base_url=server.url, model="m")
+    run = evaluate(dataset=load_dataset(log, format="chat", redact=ALL), evaluators=[judge])
+
+    sent = b"".join(request.body for request in server.requests)
+    assert len(server.requests) == 50
+    assert b"<EMAIL_1>" in sent
+    assert ADDRESS.findall(sent + stored() + run.report("html").encode()) == []
+    # The logs are full of dates, prices and ids, and hold no other kind of detail.
+    assert re.findall(rb"<(?:PHONE|CARD|IBAN)_", sent) == []
+
+
+def test_tool_calls_match_gives_the_same_verdicts_with_and_without_redaction(shared):
+    log = (shared / "data/tau_airline_openai_messages.jsonl").read_bytes()
+    addresses = sorted({address.decode() for address in ADDRESS.findall(log)})
+    rows = []
+    for right, other in zip(addresses, reversed(addresses), strict=True):
+        for used in (right, other + "m", right.upper(), right[1:], "<EMAIL_1>"):
+            function = {"name": "send", "arguments": json.dumps({"to": used})}
+            messages = [
+                {"role": "user", "content": f"Send it to {right}."},
+                {"role": "assistant", "tool_calls": [{"id": "1", "function": function}]},
+                {"role": "tool", "tool_call_id": "1", "content": f"sent to {used}"},
+                {"role": "assistant", "content": "Done."},
+            ]
+            expected = {"calls": [{"name": "send", "arguments": {"to": right}}]}
+            rows.append({"messages": messages, "expected": expected})
+
+    def verdicts(**options):
+        dataset = load_dataset(rows, format="chat", **options)
+        run = evaluate(dataset=dataset, evaluators=[ToolCallsMatch()])
+        return [row["tool_calls_match"] for row in run.rows()]
+
+    with_redaction = verdicts(redact=ALL)
+    assert ADDRESS.findall(stored()) == []
+    assert with_redaction == verdicts() == [True, False, False, False, False] * len(addresses)
