@@ -191,3 +191,26 @@ def saying():
         return evaluate(system=bot, dataset=rows, evaluators=evaluators, policy=policy, **options)
 
     return run
+
+
+@pytest.fixture
+def logged():
+    """`logged([True, False], RULE...)` is as `scored`, with tiers, latencies and costs."""
+
+    def run(values, *rules, latencies=None, **options):
+        rows = []
+        for n, value in enumerate(values):
+            latency = latencies[n] if latencies else (n + 1) / 10
+            row = {"id": f"c{n}", "input": f"SECRET {n}", "output": {"value": value}}
+            row["metadata"] = {"tier": "odd" if n % 2 else "even"}
+            row["measurements"] = {"latency": latency, "cost": 0.00012}
+            rows.append(row)
+        named = [{"id": f"r{n}"} | rule for n, rule in enumerate(rules)]
+        return evaluate(
+            dataset=rows,
+            evaluators=[evaluator(lambda case: case.output["value"], criterion="ok")],
+            policy={"rules": named} if named else None,
+            **options,
+        )
+
+    return run

@@ -18,8 +18,8 @@ def explained(result):
             [True] * 36 + [False] * 4,
             {"min": 0.75},
             None,
-            "36 of 40 cases (90%) passed “ok”, and 75% is required. Allowing for chance, the true "
-            "figure could be anywhere from 76% to 97%, and all of that is good enough.",
+            "36 of 40 cases (90%) passed “ok”, and 75% is required. Allowing for chance, the "
+            "figure for traffic like this could be anywhere from 76% to 97%, and all of that",
         ),
         ([False] * 40, {"min": 0.5}, None, "from 0% to 9%, and none of that is good enough."),
         ([True, None, None, None], {"min": 0.5}, None, "3 cases have no result, which could"),

@@ -25,10 +25,12 @@ class Axis(NamedTuple):
 def axis_for(metric: Metric, accepts: tuple[float | None, float | None] | None) -> Axis:
     """The metric's whole range, unless an interval and its bar would be hard to tell apart."""
     low, high = metric.value_range
-    if accepts is None:
+    candidates = (metric.lower, metric.upper, metric.estimate, *(accepts or ()))
+    marks = [mark for mark in candidates if mark is not None and math.isfinite(mark)]
+    if math.isinf(high):
+        high = _round_number_above(max(marks, default=0))
+    if accepts is None or math.isinf(metric.upper):
         return Axis(low, high)
-    marks = [metric.lower, metric.upper]
-    marks += [mark for mark in (metric.estimate, *accepts) if mark is not None]
     span = max(marks) - min(marks)
     if span == 0 or span >= (high - low) * CLOSE_UP_BELOW:
         return Axis(low, high)
@@ -38,3 +40,11 @@ def axis_for(metric: Metric, accepts: tuple[float | None, float | None] | None) 
     start = step * math.floor((min(marks) - span / 2) / step)
     end = step * math.ceil((max(marks) + span / 2) / step)
     return Axis(max(low, start), min(high, end))
+
+
+def _round_number_above(value: float) -> float:
+    """An end for a range that has none, with room to show an interval running on."""
+    if value <= 0:
+        return 1
+    step: float = 10 ** math.floor(math.log10(value))
+    return step * math.ceil(1.25 * value / step)

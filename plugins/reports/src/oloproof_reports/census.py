@@ -1,8 +1,8 @@
 """What one pass over all the cases finds: counts, an order, filters, and where to start."""
 
-import heapq
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from oloproof_reports.entries import metadata_of
@@ -29,6 +29,7 @@ class Census:
     Args:
         summary: The result whose cases to count.
         keep: The most cases to list in `gravest`: one or more.
+        readings: Those to begin with. By default, every case's. `add` counts more.
 
     Example:
         >>> census = Census(summary, keep=10)
@@ -36,20 +37,33 @@ class Census:
         (24, 'conv_00')
     """
 
-    def __init__(self, summary: Summary, keep: int = 1) -> None:
+    def __init__(
+        self, summary: Summary, keep: int = 1, readings: Iterable[Reading] | None = None
+    ) -> None:
         outcomes = Outcomes(summary)
         self._summary = summary
         self.totals: Counter[str] = Counter()
         """The number of cases whose gravest outcome is each."""
         self.by_criterion: dict[str, Counter[str]] = {name: Counter() for name in outcomes.criteria}
-        """For each criterion, the number of cases with each outcome."""
-        self._examples: dict[tuple[str, str], tuple[float, Place]] = {}
+        """For each criterion, the number of cases with each outcome.
+
+        A run counts each repeat. A comparison counts each case once, by its gravest repeat.
+        """
+        self._counted_id: str | None = None
+        self._counted_outcomes: dict[str, str] = {}
+        self._examples: dict[tuple[str, str], tuple[tuple[bool, float], Place]] = {}
         self._values: dict[str, set[str] | None] = {}
 
-        ranked = (self._count(position, reading) for position, reading in enumerate(outcomes))
-        first = heapq.nsmallest(keep, ranked)
-        self.gravest = [(case_id, repeat) for *_, case_id, repeat in first]
+        self._keep = keep
+        self._ranked: list[tuple[int, int, float, int, str, int]] = []
+        for reading in outcomes if readings is None else readings:
+            self.add(reading)
+
+    @property
+    def gravest(self) -> list[tuple[str, int]]:
         """Ids and repeats, in the order in which a reader should see them."""
+        self._trim()
+        return [(case_id, repeat) for *_, case_id, repeat in self._ranked]
 
     def worth_counting(self, *criteria: str) -> list[str]:
         """The outcomes that these criteria have, and those of which it is news that they do not."""
@@ -58,21 +72,26 @@ class Census:
             outcomes.update(self.by_criterion[criterion])
         if "passed" in outcomes:
             outcomes.add("failed")
-        changes = ["regressed", "improved"] if self._summary.compares else []
+        is_compared = any(criterion in self._summary.compared for criterion in criteria)
+        changes = ["regressed", "improved"] if is_compared else []
         return changes + [name for name in OUTCOMES if name in outcomes and name not in changes]
 
     @property
     def start(self) -> Place | None:
-        """The case to open first: a regression, or else an improvement, or else any trouble."""
-        for outcome in ("regressed", "improved"):
-            for criterion in self.by_criterion:
-                if (criterion, outcome) in self._examples:
-                    return self._examples[criterion, outcome][1]
+        """The case to open first: what breaks a rule, or else a change, or else any trouble."""
+        kinds = [(criterion, "regressed") for criterion in self.by_criterion]
+        for decision in self._summary.unmet:
+            if decision.metric.kind == "count" and not decision.compares:
+                kinds.append((decision.metric.criterion, "failed"))
+        kinds += [(criterion, "improved") for criterion in self.by_criterion]
         for criterion in self.by_criterion:
-            for outcome in ("failed", "missing"):
-                if (criterion, outcome) in self._examples:
-                    return self._examples[criterion, outcome][1]
-        return None
+            kinds += [(criterion, "failed"), (criterion, "missing")]
+
+        examples = [self._examples[kind] for kind in kinds if kind in self._examples]
+        for (singled_out, _), place in examples:
+            if singled_out and place.outcome != "improved":
+                return place
+        return examples[0][1] if examples else None
 
     @property
     def metadata_values(self) -> dict[str, list[str]]:
@@ -83,21 +102,40 @@ class Census:
                 few.append((key, sorted(values, key=_numbers_in_order)))
         return dict(sorted(few, key=lambda pair: len(pair[1])))
 
-    def _count(self, position: int, reading: Reading) -> tuple[int, int, float, int, str, int]:
-        """Counts one case, and gives its sort key, which ends with its id and repeat."""
+    def add(self, reading: Reading) -> None:
+        """Counts one more case. Give them in the run's order."""
         case = reading.case
         self.totals[reading.outcome] += 1
+        self._tally(reading)
         for criterion, finding in reading.findings.items():
-            self.by_criterion[criterion][finding.outcome] += 1
             # In a comparison the merit of a change is its size, and the largest is the example.
-            size = abs(finding.merit)
+            size = (finding.singled_out, abs(finding.merit))
             example = self._examples.get((criterion, finding.outcome))
             if example is None or size > example[0]:
                 place = Place(case.id, case.repeat, finding.outcome, finding.turn)
                 self._examples[criterion, finding.outcome] = (size, place)
         for key, value in metadata_of(case, self._summary).items():
             self._note_value(key, value)
-        return (*reading.rank, position, case.id, case.repeat)
+        self._ranked.append((*reading.rank, self.totals.total(), case.id, case.repeat))
+        if len(self._ranked) > 2 * self._keep:
+            self._trim()
+
+    def _trim(self) -> None:
+        self._ranked.sort()
+        del self._ranked[self._keep :]
+
+    def _tally(self, reading: Reading) -> None:
+        if not self._summary.compares or reading.case.id != self._counted_id:
+            self._counted_id = reading.case.id
+            self._counted_outcomes = {}
+        for criterion, finding in reading.findings.items():
+            outcome = finding.outcome
+            earlier = self._counted_outcomes.get(criterion)
+            if earlier is not None:  # That of another repeat: they come one after another.
+                self.by_criterion[criterion] -= Counter([earlier])
+                outcome = min(outcome, earlier, key=OUTCOMES.index)
+            self._counted_outcomes[criterion] = outcome
+            self.by_criterion[criterion][outcome] += 1
 
     def _note_value(self, key: str, value: str) -> None:
         if key not in self._values and len(self._values) < MOST_FILTER_KEYS:

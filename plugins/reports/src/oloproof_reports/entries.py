@@ -5,8 +5,9 @@ A row is what the list shows of a case. An entry is a row with all that the open
 
 from typing import Any
 
-from oloproof import CaseResult, Judgment
+from oloproof import CaseContext, CaseResult, Judgment
 from oloproof.plugin import Block, as_text, lookup, printable, render_case
+from oloproof_reports.amounts import amount
 from oloproof_reports.markup import markup_of
 from oloproof_reports.outcomes import Outcomes, Reading
 from oloproof_reports.summary import Summary
@@ -36,12 +37,15 @@ def case_row(reading: Reading) -> Data:
         if finding.outcome == "scored":
             data["value"] = shown_text(reading.case.judgments[criterion].value)
         findings.append(data)
-    return {
+    row = {
         "id": printable(reading.case.id),
         "repeat": reading.case.repeat,
         "outcome": reading.outcome,
         "findings": findings,
     }
+    if reading.unpaired:
+        row["unpaired"] = reading.unpaired
+    return row
 
 
 def case_entry(reading: Reading, summary: Summary) -> Data:
@@ -61,22 +65,29 @@ def case_entry(reading: Reading, summary: Summary) -> Data:
     entry["metadata"] = list(metadata_of(case, summary).items())
     if summary.include_text and case.expected is not None:
         entry["expected"] = shown_text(case.expected)
+    if reading.unpaired == "edited" and summary.include_text:
+        old_expected = reading.sides[0].expected
+        if old_expected != case.expected:
+            entry["expected before"] = shown_text(old_expected)
     if summary.include_text and case.group_id is not None:
         entry["group"] = shown_text(case.group_id)
 
+    names = list(summary.runs)[-len(reading.sides) :]
     entry["sides"] = []
-    for name, result in zip(summary.runs, reading.sides, strict=True):
+    for name, result in zip(names, reading.sides, strict=True):
         side = transcript(result) if summary.include_text else {"blocks": []}
         if summary.compares:
             side["name"] = name
         side["judgments"] = []
         for criterion, judgment in result.judgments.items():
-            side["judgments"].append(_judgment(criterion, judgment, summary))
+            if name != "baseline" or _is_judged_alike(criterion, summary):
+                side["judgments"].append(_judgment(criterion, judgment, summary))
+        side["measurements"] = _measurements(result)
         entry["sides"].append(side)
     return entry
 
 
-def transcript(case: CaseResult) -> Data:
+def transcript(case: CaseContext) -> Data:
     """What happened in a case, with no verdict, for the scripts' `drawTranscript`.
 
     Args:
@@ -87,7 +98,9 @@ def transcript(case: CaseResult) -> Data:
         {'style': 'input', 'label': 'user', 'text': 'What does the team plan cost?', 'turn': 1}
     """
     blocks = render_case(case)
-    if case.error:
+    if case.input is None and case.output is None and not case.artifacts:
+        blocks = [Block("no text", "None was kept, as in an export made with --no-text.")]
+    if isinstance(case, CaseResult) and case.error:
         cause, _, traceback = case.error.partition("\n")
         blocks.append(Block("error", cause, "error"))
         if traceback:
@@ -107,13 +120,35 @@ def metadata_of(case: CaseResult, summary: Summary) -> dict[str, str]:
 
 
 def shown_text(value: Any) -> str:
-    """A value as a page shows it: cut if it is very long, with control characters spelled out."""
+    """A value as a page shows it: cut if it is very long, with control characters spelled out.
+
+    Args:
+        value: Text, or any JSON data.
+
+    Example:
+        >>> shown_text("refund")
+        'refund'
+    """
     text = as_text(value)
     excess = len(text) - LONGEST_TEXT
     if excess > 0:
         notice = f"[{excess:,} more characters are left out. An export has them.]"
         text = f"{text[:LONGEST_TEXT]}\n{notice}"
     return printable(text)
+
+
+def _is_judged_alike(criterion: str, summary: Summary) -> bool:
+    """Whether the baseline's own judgments on a criterion can stand beside the candidate's."""
+    return criterion in summary.compared and not summary.run.evaluators[criterion].pairwise
+
+
+def _measurements(case: CaseResult) -> list[tuple[str, str]]:
+    found = []
+    for name, measured in case.measurements.items():
+        values = measured if isinstance(measured, list) else [measured]
+        texts = [amount(name, value) for value in values]
+        found.append((shown_text(name), shown_text(" · ".join(texts))))
+    return found
 
 
 def _block(block: Block) -> Data:

@@ -9,7 +9,9 @@ from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from oloproof import Comparison, Decision, Run, State
 from oloproof.plugin import format_interval, printable
-from oloproof_reports.summary import Summary, SummaryReporter, counts, finding
+from oloproof_reports.exact import counts, finding
+from oloproof_reports.plain_words import PlainWords
+from oloproof_reports.summary import Summary, SummaryReporter
 
 
 class JUnit(SummaryReporter):
@@ -56,7 +58,7 @@ def _properties(summary: Summary) -> dict[str, str]:
 def _tests(summary: Summary) -> list[TestCase]:
     tests = []
     if summary.gate is not None:
-        tests += [_rule_test(decision) for decision in summary.gate.decisions]
+        tests += [_rule_test(decision, PlainWords(summary)) for decision in summary.gate.decisions]
     if summary.unfinished:
         tests.append(_unmet_test("the run finished", Failure, "UNFINISHED", summary.unfinished))
     elif summary.gate is None:
@@ -65,10 +67,10 @@ def _tests(summary: Summary) -> list[TestCase]:
     return tests
 
 
-def _rule_test(decision: Decision) -> TestCase:
+def _rule_test(decision: Decision, words: PlainWords) -> TestCase:
     reasons = ", ".join(decision.reasons)
     headline = f"{decision.state} ({reasons}): {decision.metric.name} {finding(decision)}"
-    lines = [headline, counts(decision.metric)]
+    lines = [headline, counts(decision.metric), words.explain(decision)]
     if decision.next_step:
         lines.append(decision.next_step)
     if decision.state is not State.PASS:

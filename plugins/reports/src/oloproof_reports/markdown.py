@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from oloproof import Comparison, Metric, Run
 from oloproof.plugin import as_text, format_interval, printable
 from oloproof_reports.census import Census
+from oloproof_reports.exact import counts, requirement
 from oloproof_reports.outcomes import TROUBLE, Outcomes, Reading
 from oloproof_reports.plain_words import PlainWords
-from oloproof_reports.summary import Summary, SummaryReporter, counts
+from oloproof_reports.summary import Summary, SummaryReporter
 
 MOST_BYTES = 60_000  # A comment may have 65,536 characters, and a step summary 1 MiB.
 LONGEST_TEXT = 300
@@ -115,7 +116,8 @@ def _rules(summary: Summary) -> Iterator[str]:
     rows = []
     for decision in summary.decisions:
         metric = decision.metric
-        rule = [_code(decision.rule), decision.state, _code(metric.name), decision.requirement]
+        required = requirement(decision, _code)
+        rule = [_code(decision.rule), decision.state, _code(metric.name), required]
         rows.append(rule + _figures(metric, decision.compares))
     yield from _table(["Rule", "Result", "Metric", "Must be", *_figure_headers(summary)], rows)
 
@@ -126,6 +128,11 @@ def _metrics(summary: Summary) -> Iterator[str]:
         rows.append([_code(metric.name), *_figures(metric, summary.compares)])
     subject = "Candidate minus baseline" if summary.compares else "Metric"
     yield from _table([subject, *_figure_headers(summary)], rows)
+
+    rows = []
+    for metric in summary.uncompared_metrics:
+        rows.append([_code(metric.name), *_figures(metric, signed=False)])
+    yield from _table(["Candidate alone", *_figure_headers(summary)], rows)
 
 
 def _notes(summary: Summary) -> Iterator[str]:
@@ -162,13 +169,16 @@ def _case_row(reading: Reading, summary: Summary) -> list[str]:
     name = _code(reading.case.id)
     if summary.run.repeats > 1:
         name += f", repeat {reading.case.repeat}"
+    if reading.unpaired:
+        name += f" ({reading.unpaired})"
     turn = reading.findings[reading.criterion].turn
     cells = [name, reading.outcome, _code(reading.criterion), f"turn {turn}" if turn else ""]
     if summary.include_text:
         judgment = reading.case.judgments[reading.criterion]
         why = judgment.missing or Outcomes(summary).rationale(reading.criterion, judgment)
-        if reading.outcome == "missing" and not judgment.missing:  # Then it is the baseline's.
-            why = reading.sides[0].judgments[reading.criterion].missing or why
+        old_judgment = reading.sides[0].judgments.get(reading.criterion)
+        if reading.outcome == "missing" and not judgment.missing and old_judgment:
+            why = old_judgment.missing or why
         cells.append(_code(as_text(why)) if why else "")
     return cells
 

@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from oloproof import CaseResult, Comparison, Judgment
+from oloproof.plugin import as_text, lookup
+from oloproof_reports.exact import choices_of
 from oloproof_reports.summary import Summary
 
-OUTCOMES = ("regressed", "failed", "missing", "improved", "passed", "scored", "not applicable")
+OUTCOMES = (
+    *("regressed", "failed", "missing", "edited", "improved", "added"),
+    *("passed", "scored", "not applicable"),
+)
 """From the gravest down. A case as a whole takes the gravest of its criteria's."""
 TROUBLE = ("regressed", "failed", "missing")
 
@@ -19,17 +24,21 @@ class Finding(NamedTuple):
     """The first turn that this criterion blames."""
     merit: float
     """Higher is better. It orders the cases that have the same outcome."""
+    singled_out: bool = False
+    """Whether the `where` of an unmet rule on this criterion selects the case."""
 
 
 class Reading(NamedTuple):
     """One case, or one pair of cases, with its findings."""
 
     sides: tuple[CaseResult, ...]
-    """The case; or in a comparison the baseline's result, and then the candidate's."""
+    """The case; or in a comparison the baseline's result, if any, and then the candidate's."""
     findings: dict[str, Finding]
     """By criterion, with those of unmet rules first."""
     criterion: str
     """The criterion to look at: the first of those with the gravest outcome."""
+    unpaired: str | None = None
+    """In a comparison, "added" or "edited" for a case that has no pair."""
 
     @property
     def case(self) -> CaseResult:
@@ -45,7 +54,7 @@ class Reading(NamedTuple):
     def rank(self) -> tuple[int, int, float]:
         """A sort key that puts first the cases that a reader should see first."""
         finding = self.findings[self.criterion]
-        urgency = list(self.findings).index(self.criterion)
+        urgency = -1 if finding.singled_out else list(self.findings).index(self.criterion)
         return OUTCOMES.index(finding.outcome), urgency, finding.merit
 
 
@@ -62,27 +71,37 @@ class Outcomes:
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
-        urgent = [decision.metric.criterion for decision in summary.unmet]
-        self.criteria = list(dict.fromkeys([*urgent, *summary.run.evaluators]))
+        evaluators = summary.run.evaluators
+        ruled = [decision.metric.criterion for decision in summary.unmet]
+        urgent = [name for name in ruled if name in evaluators]  # The rest are measurements.
+        self.criteria = list(dict.fromkeys([*urgent, *evaluators]))
 
     def __iter__(self) -> Iterator[Reading]:
-        result = self._summary.result
-        if isinstance(result, Comparison):
-            for candidate, baseline in result.iter_pairs():
-                yield self._read((baseline, candidate))
-        else:
-            for case in result.iter_cases():
-                yield self._read((case,))
+        for case in self._summary.run.iter_cases():
+            yield self.read(case)
 
     def find(self, case_id: str, repeat: int = 1) -> Reading:
         """The reading of one case. It raises ConfigError if there is no such case."""
-        runs = self._summary.runs.values()
-        return self._read(tuple(run.case(case_id, repeat) for run in runs))
+        return self.read(self._summary.run.case(case_id, repeat))
+
+    def read(self, case: CaseResult) -> Reading:
+        """The reading of one of the run's cases; in a comparison, of one of the candidate's."""
+        unpaired = None
+        for change in ("added", "edited"):
+            if case.id in self._summary.suite_changes.get(change, ()):
+                unpaired = change
+        old = self._baseline_of(case, unpaired)
+        sides = (case,) if old is None else (old, case)
+        findings = {name: self._finding(name, sides, unpaired) for name in self.criteria}
+        gravest = min(findings, key=lambda criterion: OUTCOMES.index(findings[criterion].outcome))
+        return Reading(sides, findings, gravest, unpaired)
 
     def of(self, criterion: str, judgment: Judgment) -> str:
         """The outcome of one judgment, without regard to any baseline."""
         if not judgment.applicable:
             return "not applicable"
+        if self._summary.run.counts_against(criterion, judgment):
+            return "failed"
         if self._each_part_is_capped(criterion) and judgment.parts:
             # The case's own value is true only if every turn's is, but here one is too many.
             if any(part is True for part in judgment.parts):
@@ -93,15 +112,14 @@ class Outcomes:
             return "missing"
         if judgment.errored and not self._wanted(criterion):  # An error never helps a case.
             return "missing"
-        if f"{criterion}.{judgment.value}" in self._summary.capped_metrics:
-            return "failed"
-        if judgment.passed is None:
-            return "scored"
-        return "passed" if judgment.passed == self._wanted(criterion) else "failed"
+        return "scored" if judgment.passed is None else "passed"
 
     def turns_at_fault(self, criterion: str, judgment: Judgment) -> list[int]:
         """The turns that count against a case on this criterion, in order."""
         if self.of(criterion, judgment) in ("passed", "not applicable"):
+            return []
+        info = self._summary.run.evaluators[criterion]
+        if info.pairwise:  # Its parts are the two orders, and not turns.
             return []
         unwanted = not self._wanted(criterion)
         turns = {number for number, part in enumerate(judgment.parts, 1) if part is unwanted}
@@ -137,32 +155,54 @@ class Outcomes:
             return judgment.value if self._wanted(criterion) else -judgment.value
         return 1  # A pass, or a category that no rule holds against the case.
 
-    def _finding(self, criterion: str, sides: tuple[CaseResult, ...]) -> Finding:
-        judgment = sides[-1].judgments[criterion]
+    def _baseline_of(self, case: CaseResult, unpaired: str | None) -> CaseResult | None:
+        """The case's pair; or for an edited case, what it was before."""
+        result = self._summary.result
+        if not isinstance(result, Comparison):
+            return None
+        if unpaired == "edited" and case.repeat <= result.baseline.repeats:
+            return result.baseline.case(case.id, case.repeat)
+        return result.partner(case)
+
+    def _finding(
+        self, criterion: str, sides: tuple[CaseResult, ...], unpaired: str | None
+    ) -> Finding:
+        case = sides[-1]
+        judgment = case.judgments[criterion]
         outcome = self.of(criterion, judgment)
         turns = self.turns_at_fault(criterion, judgment)
+        merit = self._merit(criterion, judgment) or 0
+
+        # The core says which cases changed, taking all the repeats of each together.
+        change = self._summary.changes.get(criterion, {}).get(case.id)
+        if unpaired and outcome not in TROUBLE:
+            outcome = unpaired
+        elif change == "missing" and outcome != "failed":
+            outcome = "missing"
+        elif change == "regressed" and outcome in ("failed", "scored"):
+            outcome = "regressed"
+        elif change == "improved" and outcome in ("passed", "scored"):
+            outcome = "improved"
+
+        old_judgment = sides[0].judgments.get(criterion) if len(sides) == 2 else None
+        if outcome in ("regressed", "improved") and old_judgment is not None:
+            merit -= self._merit(criterion, old_judgment) or 0
+            if outcome == "improved":
+                turns = self.turns_at_fault(criterion, old_judgment)
         turn = turns[0] if turns else None
-        merit = self._merit(criterion, judgment)
-        if len(sides) == 1:
-            return Finding(outcome, turn, merit or 0)
+        return Finding(outcome, turn, merit, self._is_singled_out(criterion, sides))
 
-        old_judgment = sides[0].judgments[criterion]
-        old_merit = self._merit(criterion, old_judgment)
-        if merit is None or old_merit is None:
-            # Half a pair shows no change, so the differences count it as missing too.
-            applies = old_judgment.applicable or judgment.applicable
-            if applies and outcome != "failed":
-                outcome = "missing"
-            return Finding(outcome, turn, 0)
-        if merit > old_merit:
-            old_turns = self.turns_at_fault(criterion, old_judgment)
-            mended_turn = old_turns[0] if old_turns else None
-            return Finding("improved", mended_turn, merit - old_merit)
-        if merit < old_merit:
-            return Finding("regressed", turn, merit - old_merit)
-        return Finding(outcome, turn, merit)
+    def _is_singled_out(self, criterion: str, sides: tuple[CaseResult, ...]) -> bool:
+        for decision in self._summary.unmet:
+            if decision.where and decision.metric.criterion == criterion:
+                choices = choices_of(decision)
+                if any(_has_metadata(case, choices) for case in sides):
+                    return True
+        return False
 
-    def _read(self, sides: tuple[CaseResult, ...]) -> Reading:
-        findings = {criterion: self._finding(criterion, sides) for criterion in self.criteria}
-        gravest = min(findings, key=lambda criterion: OUTCOMES.index(findings[criterion].outcome))
-        return Reading(sides, findings, gravest)
+
+def _has_metadata(case: CaseResult, choices: dict[str, list[str]]) -> bool:
+    try:
+        return all(as_text(lookup(case.metadata, key)) in choices[key] for key in choices)
+    except KeyError:
+        return False

@@ -7,7 +7,7 @@ them works under a strict Content-Security-Policy.
 from markupsafe import Markup
 
 from oloproof_reports.census import Census
-from oloproof_reports.entries import case_entry, case_row, metadata_of, transcript
+from oloproof_reports.entries import case_entry, case_row, metadata_of, shown_text, transcript
 from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
 from oloproof_reports.plain_words import PlainWords
 from oloproof_reports.summary import Summary
@@ -27,6 +27,7 @@ __all__ = [
     "figures",
     "metadata_of",
     "script",
+    "shown_text",
     "stylesheet",
     "transcript",
 ]

@@ -1,16 +1,15 @@
 """The facts about a whole result. Every format reads them here, so all say and hide the same."""
 
-from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from oloproof import Action, Comparison, Decision, Metric, Run, State
-from oloproof.plugin import OneOrMany, Reporter, as_text, format_interval
+from oloproof import Action, Comparison, Decision, Judgment, Metric, Run, State
+from oloproof.plugin import OneOrMany, Reporter
+from oloproof_reports.amounts import MEASUREMENT_KINDS
+from oloproof_reports.slicing import keys_with_few_values
 
-MOST_GUESSED_KEYS = 4
-MOST_GUESSED_VALUES = 12
-LONGEST_GUESSED_VALUE = 60
 MOST_CAUSES = 10
 CASES_TO_TELL_THE_UNIT = 20
 
@@ -76,11 +75,13 @@ class Summary:
         if isinstance(result, Comparison):
             self.run = result.candidate
             self.metrics = result.differences
+            self.compared = result.criteria
             self.runs = {"baseline": result.baseline, "candidate": result.candidate}
             self.title = f"{result.candidate.system} against {result.baseline.system}"
         else:
             self.run = result
             self.metrics = result.metrics
+            self.compared = []
             self.runs = {"run": result}
             self.title = str(result.system)
         self.confidence = f"{self.run.confidence_level * 100:g}%"
@@ -103,10 +104,11 @@ class Summary:
         if self.gate is None:
             advice = "There is no policy. Name one with `--policy FILE` to get a decision."
             return Verdict("none", "No decision", advice)
+        reach = _reach(self.decisions)
         if self.gate.action is Action.WARN:
             why = "Not every rule passes, but the policy does not block on those."
-            return Verdict("unsure", "May be released, with warnings", why)
-        return Verdict("good", "May be released", "Every rule passes.")
+            return Verdict("unsure", "May be released, with warnings", why + reach)
+        return Verdict("good", "May be released", "Every rule passes." + reach)
 
     @cached_property
     def unfinished(self) -> list[str]:
@@ -146,7 +148,7 @@ class Summary:
         for decision in self.decisions:
             ruled.add(decision.metric.name)
             floor, _ = decision.accepts
-            if floor is not None:
+            if floor is not None or decision.metric.kind == "count":  # That one counts fails.
                 floored.add(decision.metric.name)
         return ruled - floored
 
@@ -154,22 +156,56 @@ class Summary:
     def capped_criteria(self) -> set[str]:
         """The criteria on which a true, or a higher score, counts against a case."""
         criteria = set()
-        for decision in self.decisions:
-            metric = decision.metric
-            categories = self.run.evaluators[metric.criterion].scale.categories
-            is_of_category = metric.name.removeprefix(f"{metric.criterion}.") in categories
-            if metric.name in self.capped_metrics and not is_of_category:
-                criteria.add(metric.criterion)
+        a_pass = Judgment(True, passed=True)
+        for criterion, info in self.run.evaluators.items():
+            if info.scale.score_range:
+                if criterion in self.capped_metrics:
+                    criteria.add(criterion)
+            elif self.run.counts_against(criterion, a_pass):
+                criteria.add(criterion)
         return criteria
 
     @cached_property
     def other_metrics(self) -> list[Metric]:
-        """The metrics that no rule already shows."""
+        """The criteria's metrics that no rule already shows."""
+        return self._not_shown_by_rules(self.metrics.values(), self.compares)
+
+    @cached_property
+    def uncompared_metrics(self) -> list[Metric]:
+        """The candidate's own, for the criteria on which the baseline was not judged alike."""
+        if not self.compares:
+            return []
+        own = [each for each in self.run.metrics.values() if each.criterion not in self.compared]
+        return self._not_shown_by_rules(own, compares=False)
+
+    def _not_shown_by_rules(self, metrics: Iterable[Metric], compares: bool) -> list[Metric]:
         shown = set()
         for decision in self.decisions:
-            if decision.compares == self.compares:
+            is_of_all_traffic = decision.scope == "traffic" and not decision.where
+            if decision.compares == compares and is_of_all_traffic:
                 shown.add(decision.metric.name)
-        return [metric for metric in self.metrics.values() if metric.name not in shown]
+        of_criteria = [metric for metric in metrics if metric.kind not in MEASUREMENT_KINDS]
+        return [metric for metric in of_criteria if metric.name not in shown]
+
+    @cached_property
+    def changes(self) -> dict[str, dict[str, str]]:
+        """By compared criterion and then by case id: "regressed", "improved" or "missing"."""
+        found: dict[str, dict[str, str]] = {}
+        if isinstance(self.result, Comparison):
+            for criterion in self.result.criteria:
+                found[criterion] = {}
+                for change, case_ids in self.result.changes(criterion).items():
+                    found[criterion].update(dict.fromkeys(case_ids, change))
+        return found
+
+    @cached_property
+    def suite_changes(self) -> dict[str, dict[str, None]]:
+        """The ids of the cases that were "removed", "edited" or "added", as ordered sets."""
+        result = self.result
+        if not isinstance(result, Comparison):
+            return {}
+        lists = {"removed": result.removed, "edited": result.edited, "added": result.added}
+        return {change: dict.fromkeys(case_ids) for change, case_ids in lists.items() if case_ids}
 
     @cached_property
     def judges(self) -> dict[str, JudgeStatus]:
@@ -212,7 +248,7 @@ class Summary:
             return self._named_slices
         if self.run.slice_keys or not self._guess_slices:
             return self.run.slice_keys
-        return _keys_with_few_values(self.run)
+        return keys_with_few_values(self.run)
 
     @cached_property
     def slices(self) -> dict[str, dict[str, dict[str, Metric]]]:
@@ -262,26 +298,13 @@ class SummaryReporter(Reporter):
         )
 
 
-def finding(decision: Decision) -> str:
-    """What a rule found, in exact figures, worded to follow the name of its metric."""
-    if decision.metric.estimate is None:
-        verb = "has"
-    elif decision.compares:
-        verb = "changed by"
-    else:
-        verb = "is"
-    interval = format_interval(decision.metric, decision.compares)
-    return f"{verb} {interval}, and must be {decision.requirement}."
-
-
-def counts(metric: Metric) -> str:
-    """How many cases a metric rests on, such as "36 observed, 4 missing"."""
-    text = f"{metric.n_observed:,} observed, {metric.n_missing:,} missing"
-    if metric.n_not_applicable:
-        text += f", {metric.n_not_applicable:,} not applicable"
-    if metric.n_groups:
-        text += f", {metric.n_groups:,} groups"
-    return text
+def _reach(decisions: list[Decision]) -> str:
+    """A sentence that keeps a checklist's pass from being taken for a promise about traffic."""
+    scopes = {decision.scope for decision in decisions}
+    if "suite" not in scopes:
+        return ""
+    subject = "Some rules are" if "traffic" in scopes else "The rules are"
+    return f" {subject} about these cases alone, and do not show that traffic like them would pass."
 
 
 def _mishaps(run: Run) -> list[Note]:
@@ -295,25 +318,3 @@ def _mishaps(run: Run) -> list[Note]:
     if rarer > 0:
         notes.append(Note("Missing", f"{rarer:,} rarer causes"))
     return notes
-
-
-def _keys_with_few_values(run: Run) -> tuple[str, ...]:
-    """The metadata keys that make good slices: a few short values, which cases share."""
-    values_by_key: dict[str, Counter[str]] = defaultdict(Counter)
-    for case in run.iter_cases():
-        if case.repeat > 1:
-            continue
-        for key, value in case.metadata.items():
-            values = values_by_key[key]
-            # One past each limit is enough to rule a key out, and keeps memory flat.
-            if len(values) <= MOST_GUESSED_VALUES:
-                values[as_text(value)[: LONGEST_GUESSED_VALUE + 1]] += 1
-
-    keys = []
-    for key, values in values_by_key.items():
-        few = 2 <= len(values) <= MOST_GUESSED_VALUES
-        shared = values.total() >= 2 * len(values)
-        short = all(len(value) <= LONGEST_GUESSED_VALUE for value in values)
-        if few and shared and short:
-            keys.append(key)
-    return tuple(keys[:MOST_GUESSED_KEYS])

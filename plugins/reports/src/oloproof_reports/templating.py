@@ -6,10 +6,12 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from oloproof import Decision, Metric
 from oloproof.plugin import format_interval, printable
+from oloproof_reports.amounts import MEASUREMENT_KINDS
 from oloproof_reports.axis import axis_for
 from oloproof_reports.entries import shown_text
-from oloproof_reports.summary import counts, finding
+from oloproof_reports.exact import choices_of, counts, requirement
 
 
 def _spelled_out(value: Any) -> Any:
@@ -25,6 +27,17 @@ def _link_to_cases(**parameters: Any) -> str:
     return f"#{urlencode(given)}"
 
 
+def _link_to_cases_of(metric: Metric, decision: Decision | None, has_metadata: bool) -> str:
+    """The address of a metric's cases. The list can follow a `where` of one key and one value."""
+    criterion = None if metric.kind in MEASUREMENT_KINDS else metric.criterion
+    choices = choices_of(decision) if decision and has_metadata else {}
+    if len(choices) == 1:
+        [(key, values)] = choices.items()
+        if len(values) == 1 and "." not in key:
+            return _link_to_cases(criterion=criterion, key=key, value=values[0])
+    return _link_to_cases(criterion=criterion) if criterion else "#measurements"
+
+
 _loader = PackageLoader("oloproof_reports")
 templates = Environment(
     loader=_loader,
@@ -36,11 +49,12 @@ templates = Environment(
     keep_trailing_newline=True,
 )
 templates.globals["link_to_cases"] = _link_to_cases
+templates.globals["link_to_cases_of"] = _link_to_cases_of
 templates.filters |= {
     "axis": axis_for,
     "counts": counts,
-    "finding": finding,
     "interval": format_interval,
+    "requirement": requirement,
     "thousands": "{:,}".format,
 }
 

@@ -48,7 +48,9 @@ function drawJudgment(judgment, turnNodes, crowded) {
 function drawVerdicts(side, turnNodes) {
   const crowded = side.judgments.filter((judgment) => judgment.byModel).length > MOST_OPEN_RATIONALES;
   const judgments = side.judgments.map((judgment) => drawJudgment(judgment, turnNodes, crowded));
-  return el("div", { className: "side verdicts" }, side.name && el("h4", {}, side.name), judgments);
+  const measurements = side.measurements.length > 0 && drawFacts(side.measurements);
+  if (measurements) measurements.className = "facts measurements";
+  return el("div", { className: "side verdicts" }, side.name && el("h4", {}, side.name), judgments, measurements);
 }
 
 /** Marks a turn with the criteria that blame it. A reason goes under the first turn that it blames. */
@@ -66,6 +68,7 @@ function markFaults({ side, turn, node, heading }) {
 function notableOutcomes(row) {
   const notable = ["regressed", "improved", "failed", "missing"];
   const found = notable.filter((outcome) => row.findings.some((finding) => finding.outcome === outcome));
+  if (row.unpaired) found.push(row.unpaired);
   return found.length > 0 ? found : [row.outcome];
 }
 
@@ -81,7 +84,7 @@ export function drawCase(entry, repeats = 1) {
   const name = el("bdi", { className: "said" }, nameOf(entry, repeats));
   const badges = notableOutcomes(entry).map((outcome) => badge(outcome));
   const heading = el("h3", {}, name, badges, drawCopyLink("Link to this case", placeOf(entry)));
-  const context = ["expected", "group"].filter((key) => key in entry).map((key) => [key, entry[key]]);
+  const context = ["expected", "expected before", "group"].filter((key) => key in entry).map((key) => [key, entry[key]]);
   const verdicts = entry.sides.map((side) => drawVerdicts(side, turnNodes.get(side)));
   const facts = drawFacts([...context, ...entry.metadata]);
   return el("div", { className: "case" }, heading, facts, el("div", { className: "sides" }, verdicts), transcript);

@@ -26,6 +26,7 @@ function drawRow(row, view, repeats) {
   });
   const allPassed = !view.criterion && outcomes.length === 1 && outcomes[0] === "passed";
   const hint = allPassed ? "no failure" : hints.join(" · ");
+  if (row.unpaired && !outcomes.includes(row.unpaired)) outcomes.push(row.unpaired);
   const badges = el("span", { className: "badges" }, outcomes.slice(0, 2).map((outcome) => badge(outcome)));
   const name = el("b", {}, nameOf(row, repeats));
   return el("div", { className: "row", role: "option" }, name, badges, el("small", { title: hint }, hint));
