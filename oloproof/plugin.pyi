@@ -48,6 +48,7 @@ from oloproof_core.inputs.reader import RowFilter as RowFilter
 from oloproof_core.inputs.reader import Source as Source
 from oloproof_core.inputs.records import Record as Record
 from oloproof_core.inputs.text import create_text as create_text
+from oloproof_core.inputs.yaml_file import read_yaml as read_yaml
 from oloproof_core.judges.chat_model import ChatModel as ChatModel
 from oloproof_core.judges.judge import Judge as Judge
 from oloproof_core.judges.verdicts import without_reasoning as without_reasoning

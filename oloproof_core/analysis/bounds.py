@@ -15,6 +15,7 @@ TOLERANCE = 1e-9  # of the range
 
 
 def side_error(level: float) -> float:
+    """How often one limit may be wrong."""
     return (1 - level) / 2
 
 
@@ -31,51 +32,77 @@ def bisect(holds: Callable[[float], bool], start: float, end: float, steps: int 
 
 def rate_floor(passes: float, fails: float, level: float) -> float:
     """The Clopper-Pearson lower limit. The upper limit is `1 - rate_floor(fails, passes)`."""
-    return float(scipy.special.betaincinv(passes, fails + 1, side_error(level))) if passes else 0.0
+    if not passes:
+        return 0.0
+    return float(scipy.special.betaincinv(passes, fails + 1, side_error(level)))
 
 
 def dirichlet_bound(sample: Sample, level: float, unseen_size: float = 1.0) -> Interval:
-    """Limits on a size-weighted mean that allow for one more unit, of `unseen_size`, at the
-    worst end of the range."""
-    values, span = np.array(sample.values, float), sample.high - sample.low
-    sizes, counts = np.array(sample.sizes, float), np.array(sample.counts, float)
-    above_low, below_high = (
-        span * _dirichlet_floor(distances / span, sizes, counts, level, unseen_size)
-        for distances in (values - sample.low, sample.high - values)
-    )
-    return Interval(sample.low + above_low, sample.high - below_high)
+    """Limits on a size-weighted mean that allow for one more unit at the worst end of the range.
+
+    Args:
+        sample: The units.
+        level: The confidence level, such as 0.95.
+        unseen_size: The size of that one more unit.
+
+    Example:
+        return dirichlet_bound(sample, level, unseen_size=max(sample.sizes))
+    """
+    values = np.array(sample.values, float)
+    sizes = np.array(sample.sizes, float)
+    counts = np.array(sample.counts, float)
+    span = sample.high - sample.low
+    # The upper limit is the lower limit of the distances from the top.
+    above_low = _dirichlet_floor((values - sample.low) / span, sizes, counts, level, unseen_size)
+    below_high = _dirichlet_floor((sample.high - values) / span, sizes, counts, level, unseen_size)
+    return Interval(sample.low + span * above_low, sample.high - span * below_high)
 
 
 def _dirichlet_floor(
     means: Array, sizes: Array, counts: Array, level: float, unseen_size: float
 ) -> float:
     """The lower limit for `means` that lie from 0 to 1."""
-    if len(means) > GRID_STEPS:  # Rounding down keeps the limit valid, and the work bounded.
-        rows = np.column_stack([np.floor(means * GRID_STEPS) / GRID_STEPS, sizes])
-        rows, index = np.unique(rows, axis=0, return_inverse=True)
-        (means, sizes), counts = rows.T, np.bincount(index.ravel(), counts).astype(float)
-    mean = float(counts * sizes @ means / (counts @ sizes))
-    means, sizes, counts = np.append(means, 0), np.append(sizes, unseen_size), np.append(counts, 1)
-    ndtri = scipy.special.ndtri
+    if len(means) > GRID_STEPS:
+        means, sizes, counts = _on_a_grid(means, sizes, counts)
+    observed_mean = float(counts * sizes @ means / (counts @ sizes))
+    means = np.append(means, 0)
+    sizes = np.append(sizes, unseen_size)
+    counts = np.append(counts, 1)
 
-    def excess(mu: float) -> float:  # As a normal quantile, the chance is nearly straight in mu.
-        chance = chance_not_positive(sizes * (means - mu), counts)
-        return float(ndtri(min(1.0, max(0.0, chance))) - ndtri(side_error(level)))
+    def excess(true_mean: float) -> float:
+        """As a normal quantile, the chance is nearly a straight line in the true mean."""
+        chance = chance_not_positive(sizes * (means - true_mean), counts)
+        as_quantile = scipy.special.ndtri(min(1.0, max(0.0, chance)))
+        return float(as_quantile - scipy.special.ndtri(side_error(level)))
 
-    return _last_not_positive(excess, mean)
+    return _last_not_positive(excess, observed_mean)
+
+
+def _on_a_grid(means: Array, sizes: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """Rounding down keeps a lower limit valid, and the work bounded."""
+    rounded = np.floor(means * GRID_STEPS) / GRID_STEPS
+    kinds, kind_of_each = np.unique(np.column_stack([rounded, sizes]), axis=0, return_inverse=True)
+    return kinds[:, 0], kinds[:, 1], np.bincount(kind_of_each.ravel(), counts).astype(float)
 
 
 def _last_not_positive(rising: Callable[[float], float], end: float) -> float:
     """As `bisect` from 0 to `end`, in a quarter of the steps: it follows secants where it can."""
-    start, before, latest = 0.0, (0.0, -math.inf), (end, rising(end))
+    start = 0.0
+    earlier_x, earlier_y = 0.0, -math.inf
+    x, y = end, rising(end)
     while end - start > TOLERANCE:
-        (x0, y0), (x1, y1) = before, latest
-        guess = x1 - y1 * (x1 - x0) / (y1 - y0) if 0 < abs(y1 - y0) < math.inf else math.nan
-        guess += math.copysign(TOLERANCE / 4, -y1)  # Overshoot, to close in from both sides.
+        guess = math.nan
+        if 0 < abs(y - earlier_y) < math.inf:
+            guess = x - y * (x - earlier_x) / (y - earlier_y)
+            guess += math.copysign(TOLERANCE / 4, -y)  # Overshoot, to close in from both sides.
         if not start < guess < end:
             guess = (start + end) / 2
-        before, latest = latest, (guess, rising(guess))
-        start, end = (guess, end) if latest[1] <= 0 else (start, guess)
+        earlier_x, earlier_y = x, y
+        x, y = guess, rising(guess)
+        if y <= 0:
+            start = guess
+        else:
+            end = guess
     return start
 
 
@@ -102,10 +129,15 @@ def chance_not_positive(coefficients: Array, shapes: Array) -> float:
     factor = width * math.exp(-(shapes @ np.log1p(scaled * saddle))) / (math.pi * saddle)
 
     def terms(u: Array) -> tuple[Array, Array]:
+        """The integrand's modulus and phase."""
         slopes = np.outer(width * np.sinh(u), rates)
-        return np.cosh(u) * np.exp(np.log1p(slopes**2) @ powers / -2), np.arctan(slopes) @ powers
+        modulus = np.cosh(u) * np.exp(np.log1p(slopes**2) @ powers / -2)
+        return modulus, np.arctan(slopes) @ powers
 
-    end = next((u for u in (3, 4, 6, 9, 14, 20) if terms(np.array([u], float))[0] < 1e-11), 30)
+    # The midpoint rule, out to where the integrand has died away, with ever smaller steps.
+    for end in (3, 4, 6, 9, 14, 20, 30):
+        if terms(np.array([end], float))[0] < 1e-11:
+            break
     step, previous = 0.25, math.inf
     while True:
         modulus, phase = terms(np.arange(step / 2, end, step))

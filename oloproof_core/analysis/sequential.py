@@ -1,6 +1,7 @@
 """Evidence about a rate that stays valid whenever one stops looking."""
 
 import math
+from functools import partial
 
 import scipy
 
@@ -36,8 +37,10 @@ class AnytimeRate(StatisticalMethod):
 
     def interval(self, sample: Sample, level: float) -> Interval:
         passes = round(sample.mean * sample.n)
+        fails = sample.n - passes
 
         def floor(passes: int, fails: int) -> float:
-            return bisect(lambda t: shows_above(passes, fails, t, level), 0, passes / sample.n, 50)
+            is_shown = partial(shows_above, passes, fails, level=level)
+            return bisect(is_shown, 0, passes / sample.n, steps=50)
 
-        return Interval(floor(passes, sample.n - passes), 1 - floor(sample.n - passes, passes))
+        return Interval(floor(passes, fails), 1 - floor(fails, passes))

@@ -100,7 +100,7 @@ async def aevaluate(
     """`evaluate`, on the caller's event loop.
 
     Args:
-        system: As for `evaluate`, like every other argument.
+        The same as for `evaluate`.
 
     Example:
         run = await aevaluate(system=bot, dataset="cases.jsonl", evaluators=[ExactMatch()])
@@ -141,7 +141,8 @@ def evaluate_comparison(
             is judged again, as a new run, if it has its outputs.
         resume: A stored run of the candidate to go on with.
         dataset: As for `evaluate`. By default, the cases of the side that is a stored run.
-        evaluators: As for `evaluate`, like every other argument. `early_stop` is refused.
+
+        The others are the same as for `evaluate`, but `early_stop` is refused.
 
     Example:
         comparison = evaluate_comparison(
@@ -179,7 +180,7 @@ async def aevaluate_comparison(
     """`evaluate_comparison`, on the caller's event loop.
 
     Args:
-        candidate: As for `evaluate_comparison`, like every other argument.
+        The same as for `evaluate_comparison`.
 
     Example:
         comparison = await aevaluate_comparison(candidate=bot, baseline="latest", evaluators=checks)
@@ -215,7 +216,8 @@ def evaluate_variants(
     Args:
         candidates: By name, each system or run.
         baseline: The name of one of them, or another system or run.
-        dataset: As for `evaluate_comparison`, like every other argument.
+
+        The others are the same as for `evaluate_comparison`.
 
     Example:
         variants = evaluate_variants(

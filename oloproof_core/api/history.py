@@ -68,8 +68,10 @@ def metric_history(runs: list[Run], metric: str | None = None) -> dict[str, list
             print(point.run.created, point.metric.estimate, point.suite_changed)
     """
     history: dict[str, list[HistoryPoint]] = {}
+    originals = {run.created for run in runs if not run.imported_from}
     for run in sorted(runs, key=lambda run: run.created):
-        if run.status is not Status.FINISHED:
+        is_a_copy = run.imported_from is not None and run.created in originals
+        if run.status is not Status.FINISHED or is_a_copy:
             continue
         for name, found in _metrics_of(run, metric).items():
             points = history.setdefault(name, [])

@@ -52,6 +52,8 @@ class Run(Result):
         plugins: The versions of those that it used.
         usage: Counts of calls to models, and of their tokens.
         tags: Those that it was given, and its git "commit" and "branch".
+        imported_from: The exported folder that it was read from, if any.
+        has_text: False if that was exported with `--no-text`.
 
     Example:
         run = load_run("latest")
@@ -77,6 +79,8 @@ class Run(Result):
         self.plugins = record.plugins
         self.usage = record.usage
         self.tags = record.tags
+        self.imported_from = record.imported_from
+        self.has_text = record.has_text
 
     def __repr__(self) -> str:
         title = f"run {self.id} of {self.system}, {self.status}"
@@ -116,6 +120,10 @@ class Run(Result):
         undecided = [rule.id for rule in self._assessment.policy.rules if rule.compares]
         if self.gate and undecided:
             notes.append(f"rules that only a comparison can decide: {', '.join(undecided)}")
+        baseline_id = self._stored.record.baseline_id
+        if self.gate and baseline_id:
+            compare = f"oloproof compare {self.id} {baseline_id}"
+            notes.append(f"this is the run alone. `{compare}` decides with its baseline")
         return notes
 
     @cached_property
@@ -146,7 +154,7 @@ class Run(Result):
 
     def counts_against(self, criterion: str, judgment: Judgment) -> bool:
         """Whether a judgment is a failure. Under a `max` rule, as on leaks, a True is one."""
-        return self._assessment.counts_against(criterion, judgment)
+        return self._assessment.standing(criterion, judgment) == "fail"
 
     def find_cases(
         self,

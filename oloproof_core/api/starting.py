@@ -82,12 +82,16 @@ def start_variants(
     if not isinstance(candidates, Mapping):
         raise ConfigError('candidates: give each a name, as in {"short": short_bot}.')
     specs = {str(name): spec for name, spec in candidates.items()}
+    baseline_tags = {}
     if are_named and isinstance(baseline, str) and baseline in specs:
+        baseline_tags = {"variant": baseline}
         baseline = specs.pop(baseline)
     if not specs:
         raise ConfigError("candidates: give at least one beside the baseline.")
 
     old, sides = _plan_sides(specs, baseline, dataset, evaluators, settings, store)
+    if isinstance(old, RunPlan):
+        old = old.changed(tags=old.record.tags | baseline_tags)
     plans = [side for side in (old, *sides.values()) if isinstance(side, RunPlan)]
     folder = _folder_for([plan.source for plan in plans], store, near=[old, *sides.values()])
     for name, side in sides.items():
@@ -145,9 +149,8 @@ def _plan_sides(
 
     old: Side
     if stored_baseline is None:
-        plain = settings.model_copy(update={"tags": {}})
         own = comparing.of_one_output(ready)
-        old = preflight.plan_run(_system(baseline, "baseline"), source, own, plain)
+        old = preflight.plan_run(_system(baseline, "baseline"), source, own, settings)
     else:
         old = comparing.judged_alike(stored_baseline, ready, settings)
 

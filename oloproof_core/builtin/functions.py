@@ -78,7 +78,7 @@ class CallableEvaluator(_Wrapper, Evaluator):
 
     @model_validator(mode="after")
     def _has_a_scale(self) -> Self:
-        _ = self.scale  # Making it checks it.
+        _ = self.scale  # A scale that makes no sense raises ConfigError.
         return self
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 from oloproof_core.builtin.rubric_judge import WrittenRubric
 from oloproof_core.contracts.case import CaseContext, Judgment, PairContext, Part
 from oloproof_core.contracts.data import as_data
-from oloproof_core.contracts.scale import A_OR_B, INCONSISTENT, PREFERENCE, Scale
+from oloproof_core.contracts.scale import A_OR_B, INCONSISTENT, NOT_ASKED, PREFERENCE, Scale
 from oloproof_core.extensions.artifacts import as_judged
 
 _WINNERS: dict[Part, str] = {True: "candidate", False: "baseline", 0.5: "tie"}
@@ -52,7 +52,7 @@ class PairwiseJudge(WrittenRubric):
             return Judgment(missing="the baseline has no output for this case")
         candidate, baseline = self.material(case), self.material(case.baseline)
         if candidate == baseline:
-            return Judgment("tie", "the two outputs are the same", parts=(0.5, 0.5))
+            return Judgment("tie", "the two outputs are the same", parts=NOT_ASKED)
 
         as_a = await self._ask(case, self._shown(case, candidate, baseline))
         as_b = await self._ask(case, self._shown(case, baseline, candidate))

@@ -32,18 +32,10 @@ class PromptJudge(Judge):
     """The categories that count as a pass."""
 
     def __init__(self, name: str | None = None, **options: Any) -> None:
-        given = options.get("feedback_value_type", "bool")
-        if get_origin(given) is Annotated:
-            bounds = TypeAdapter(given).json_schema()
-            if "minimum" in bounds and "maximum" in bounds:
-                options.setdefault("score_range", (bounds["minimum"], bounds["maximum"]))
-            given = get_args(given)[0]
-        if get_origin(given) is Literal:
-            given = get_args(given)
-        options["feedback_value_type"] = given.__name__ if isinstance(given, type) else given
-        if options["feedback_value_type"] == "str":
-            raise ConfigError('feedback_value_type: list the categories, as in Literal["a", "b"].')
-        super().__init__(**({"criterion": name} if name else {}) | options)
+        options |= _read_type(options.get("feedback_value_type", "bool"), options)
+        if name:
+            options.setdefault("criterion", name)
+        super().__init__(**options)
 
     @field_validator("judge_prompt")
     @classmethod
@@ -59,7 +51,8 @@ class PromptJudge(Judge):
 
     @model_validator(mode="after")
     def _numbers_are_bounded(self) -> Self:
-        if (self.feedback_value_type in ("int", "float")) != bool(self.scale.score_range):
+        is_number = self.feedback_value_type in ("int", "float")
+        if is_number != bool(self.scale.score_range):
             raise ConfigError(
                 "a number needs both feedback_value_type int or float, and a score_range such "
                 "as [1, 5]."
@@ -102,6 +95,23 @@ class PromptJudge(Judge):
         if self.requires and turn:
             message += f"\n\nJudge only turn {turn}. The earlier turns are context."
         return message
+
+
+def _read_type(given: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that a Python type stands for, such as `Literal["a", "b"]`."""
+    found = {}
+    if get_origin(given) is Annotated:
+        bounds = TypeAdapter(given).json_schema()
+        if "minimum" in bounds and "maximum" in bounds and "score_range" not in options:
+            found["score_range"] = (bounds["minimum"], bounds["maximum"])
+        given = get_args(given)[0]
+    if get_origin(given) is Literal:
+        given = get_args(given)
+    elif isinstance(given, type):
+        given = given.__name__
+    if given == "str":
+        raise ConfigError('feedback_value_type: list the categories, as in Literal["a", "b"].')
+    return found | {"feedback_value_type": given}
 
 
 def make_judge(

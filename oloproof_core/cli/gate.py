@@ -2,7 +2,7 @@
 
 import click
 
-from oloproof_core.api.run import load_run
+from oloproof_core.api.run import assessment_of, load_run
 from oloproof_core.cli.options import (
     json_option,
     policy_option,
@@ -27,7 +27,11 @@ def gate(
     """Decide on a stored run, with the labels and validations that exist now."""
     run = load_run(run_id, policy, store)
     if run.gate is None:
-        raise ConfigError(f"{run.id} has no policy that decides on one run. Give --policy FILE.")
+        baseline_id = assessment_of(run).run.record.baseline_id
+        compare = f", or use `oloproof compare {run.id} {baseline_id}`" if baseline_id else ""
+        raise ConfigError(
+            f"{run.id} has no policy that decides on one run. Give --policy FILE{compare}."
+        )
     if policy is None:
         say("By the policy as it was when the run began. For today's, give --policy.", err=True)
     conclude(run, as_json, slices)

@@ -1,16 +1,16 @@
 """`oloproof plugins`. Plain `list` has to be quick, so each command imports what it needs."""
 
-import inspect
 import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from oloproof_core.cli.main import COMMANDS
 from oloproof_core.cli.options import json_option
-from oloproof_core.cli.terminal import print_json, print_table, say
-from oloproof_core.errors import ConfigError
+from oloproof_core.cli.terminal import print_json, say
 from oloproof_core.extensions import registry
+from oloproof_core.extensions.loading import Plugin
 
 KINDS = ("evaluator", "judge-provider", "system", "artifact-kind", "statistical-method")
 
@@ -26,84 +26,72 @@ def plugins() -> None:
 @click.pass_context
 def list_plugins(ctx: click.Context, as_json: bool, check: bool) -> None:
     """Show each plugin's version, its status and what it provides."""
-    rows: list[dict[str, Any]] = []
     problems: list[str] = []
     if check:
         from oloproof_core.cli.authoring import health
-        from oloproof_core.cli.main import COMMANDS
 
         problems = [*health.intruders(), *health.clashes(list(COMMANDS))]
-    for plugin in registry.plugins():
-        offers = [offer for offer in registry.offers() if offer.plugin is plugin]
-        fault = next(filter(None, map(health.fault, offers)), None) if check else None
-        provides = {kind: [e.name for e in found] for kind, found in plugin.extensions.items()}
-        status, error = "broken" if fault else plugin.status, fault or plugin.error
-        about = {"name": plugin.name, "version": plugin.version, "status": status}
-        rows.append(about | {"provides": provides, "error": error})
+    rows = [_describe(plugin, check) for plugin in registry.plugins()]
     if as_json:
         print_json(rows)
-    for row in () if as_json else rows:
-        say(f"{row['name']} {row['version']}: {row['status']}")
-        for kind, names in row["provides"].items():
-            say(f"  {kind.replace('_', ' ')}: {', '.join(names)}")
-        if row["error"]:
-            say(f"  error: {row['error']}", "red")
+    else:
+        for row in rows:
+            _show_row(row)
     for problem in problems:
         say(f"problem: {problem}", "red", err=True)
     if check and (problems or any(row["error"] for row in rows)):
         ctx.exit(1)
 
 
+def _describe(plugin: Plugin, check: bool) -> dict[str, Any]:
+    fault = _first_fault(plugin) if check else None
+    provides = {}
+    for kind, extensions in plugin.extensions.items():
+        provides[kind] = [extension.name for extension in extensions]
+    return {
+        "name": plugin.name,
+        "version": plugin.version,
+        "status": "broken" if fault else plugin.status,
+        "provides": provides,
+        "error": fault or plugin.error,
+    }
+
+
+def _first_fault(plugin: Plugin) -> str | None:
+    from oloproof_core.cli.authoring import health
+
+    for offer in registry.offers():
+        fault = health.fault(offer) if offer.plugin is plugin else None
+        if fault:
+            return fault
+    return None
+
+
+def _show_row(row: dict[str, Any]) -> None:
+    say(f"{row['name']} {row['version']}: {row['status']}")
+    for kind, names in row["provides"].items():
+        say(f"  {kind.replace('_', ' ')}: {', '.join(names)}")
+    if row["error"]:
+        say(f"  error: {row['error']}", "red")
+
+
 @plugins.command()
 @click.argument("name")
 def show(name: str) -> None:
     """Describe an extension and its options. NAME is as in `list`, or its Python name."""
-    from oloproof_core.cli.authoring.health import fault
+    from oloproof_core.cli.authoring.describing import show_extension
 
-    offers = [
-        offer
-        for offer in registry.offers()
-        if name in (offer.extension.name, offer.full_name, offer.extension.export)
-    ] or [offer for offer in registry.offers() if offer.plugin.name == name]
+    offers = []
+    for offer in registry.offers():
+        if name in (offer.extension.name, offer.full_name, offer.extension.export):
+            offers.append(offer)
+    offers = offers or [offer for offer in registry.offers() if offer.plugin.name == name]
     if not offers:
         registry.refuse(name)
-    for offer in offers:
-        if problem := fault(offer):
-            raise ConfigError(problem)
-        plugin, kind, extension = offer
-        found = offer.load()
-        gap = "" if offer is offers[0] else "\n"
-        say(f"{gap}{extension.name}: {registry.in_words(kind)} from {plugin.name}", "bold")
-        if isinstance(found, click.Command):
-            say(found.get_help(click.Context(found, info_name=f"oloproof {extension.name}")))
-            continue
-        say(inspect.cleandoc(found.__doc__ or extension.summary))
-        if kind == "statistical_methods":
-            claim = "exact" if found.exact else "approximate"
-            say(f"It is {claim}, and handles: {', '.join(sorted(found.handles))}.")
-        if options := _options(found):
+    for number, offer in enumerate(offers):
+        if number:
             say()
-            print_table(["option", "type", "default", "meaning"], options)
-
-
-def _options(cls: Any) -> list[tuple[str, str, str, str]]:
-    from oloproof_core.cli.authoring.schema import AsWritten
-
-    def words(option: dict[str, Any]) -> str:
-        if members := option.get("anyOf"):
-            return " or ".join(dict.fromkeys(words(m) for m in members if m.get("type") != "null"))
-        if "enum" in option:
-            return " or ".join(map(str, option["enum"]))
-        kind = option.get("type", "object" if "$ref" in option else "any")
-        return str(kind[0] if isinstance(kind, list) else kind)
-
-    schema = cls.model_json_schema(schema_generator=AsWritten)
-    rows = []
-    for key, option in schema.get("properties", {}).items():
-        default = json.dumps(option["default"]) if option.get("default") not in (None, "") else ""
-        default = "required" if key in schema.get("required", ()) else default
-        rows.append((key, words(option), default, " ".join(option.get("description", "").split())))
-    return rows
+        show_extension(offer)
 
 
 @plugins.command()

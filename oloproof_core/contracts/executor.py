@@ -26,4 +26,7 @@ class Executor(Options):
 
         `work` blocks, and holds the system. Items and results are plain picklable data. From
         `submit`, raise CaseError if that case is lost, and FatalError if all of them are.
+
+        If items are cancelled, call `work.interrupt()` in each worker before closing it. That
+        blocks while their cases clean up.
         """

@@ -86,5 +86,7 @@ def is_number(value: Any) -> bool:
 INCONSISTENT = "inconsistent"
 PREFERENCE = Scale(categories=("candidate", "baseline", "tie", INCONSISTENT))
 """The scale of a pairwise judge. It is inconsistent where its choice depends on the order."""
+NOT_ASKED = (0.5,)
+"""The parts of its verdict on two equal outputs. That is a tie, and says nothing of the judge."""
 A_OR_B = Scale(categories=("A", "B", "tie"))
 """What a pairwise judge, or a person, chooses from without knowing whose output is which."""

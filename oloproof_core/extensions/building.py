@@ -1,7 +1,7 @@
 """From the way users name an extension, in Python or YAML, to an instance of it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.options import Options, located, mapping
@@ -13,24 +13,30 @@ from oloproof_core.extensions import registry
 T = TypeVar("T", bound=Options)
 
 
-def unpack(kind: str, base: Any, spec: Any) -> tuple[str, tuple[Any, ...], dict[str, Any]]:
-    """The name, any bare value and the options of `name`, `{type: name}` or `{name: options}`."""
+class Spec(NamedTuple):
+    name: str
+    bare: tuple[Any, ...]
+    """The value in `{name: value}`, if there is one. It goes to the `shorthand` field."""
+    options: dict[str, Any]
+
+
+def unpack(kind: str, base: Any, spec: Any) -> Spec:
+    """Read `name`, `{type: name, ...}`, `{name: {...}}` or `{name: value}`."""
     options = {"type": spec} if isinstance(spec, str) else mapping(spec)
-    bare: tuple[Any, ...] = ()
     if "type" in options:
-        name = str(options.pop("type"))
-    else:
-        names = [key for key in options if key not in base.model_fields]
-        known = [offer.extension.name for offer in registry.offers(kind)]
-        names = [name for name in names if name in known] or names
-        if len(names) != 1:
-            raise ConfigError(f'give it a "type", one of: {listing(known, 30)}.')
-        name, value = names[0], options.pop(names[0])
-        if isinstance(value, Mapping):
-            options |= mapping(value)
-        elif value is not None:
-            bare = (value,)
-    return name, bare, options
+        return Spec(str(options.pop("type")), (), options)
+
+    known = [offer.extension.name for offer in registry.offers(kind)]
+    candidates = [key for key in options if key not in base.model_fields]
+    # An unknown name is kept if it stands alone, so that the error can be about it.
+    candidates = [key for key in candidates if key in known] or candidates
+    if len(candidates) != 1:
+        raise ConfigError(f'give it a "type", one of: {listing(known, 30)}.')
+    name = candidates[0]
+    value = options.pop(name)
+    if isinstance(value, Mapping):
+        return Spec(name, (), options | mapping(value))
+    return Spec(name, () if value is None else (value,), options)
 
 
 def build(kind: str, base: Callable[..., T], spec: Any, **overrides: Any) -> T:
@@ -42,26 +48,48 @@ def build(kind: str, base: Callable[..., T], spec: Any, **overrides: Any) -> T:
     cls = registry.load(kind, name)
     with located(name):
         if name == "callable":
-            bare = (import_reference(bare[0] if bare else options.pop("function", None)),)
-            if isinstance(ready := bare[0], wanted):  # Options beside it override its own.
-                own = {key: getattr(ready, key) for key in ready.model_fields_set}
-                return type(ready)(**own | options) if options else ready
+            named = import_reference(bare[0] if bare else options.pop("function", None))
+            if isinstance(named, wanted):  # It was decorated, or is an instance.
+                return _with_options(named, options)
+            bare = (named,)
         if not (isinstance(cls, type) and issubclass(cls, wanted)):
             raise ConfigError(f"its plugin must register a subclass of {wanted.__name__}.")
-        if lacking := sorted(cls.__abstractmethods__):
+        lacking = sorted(cls.__abstractmethods__)
+        if lacking:
             raise ConfigError(f"{cls.__name__} does not define {listing(lacking)}. Write it.")
         return cls(*bare, **options | overrides)
 
 
+def _with_options(extension: T, options: dict[str, Any]) -> T:
+    if not options:
+        return extension
+    own = {key: getattr(extension, key) for key in extension.model_fields_set}
+    return type(extension)(**own | options)
+
+
 def build_system(spec: Any) -> System:
-    """A System from an instance, a plain callable, or its form in oloproof.yaml."""
+    """Make a system that is ready to run, for an extension that holds one.
+
+    Args:
+        spec: A `System`, a function, or a system's form in oloproof.yaml.
+
+    Example:
+        inner = build_system({"http": "https://example.com/chat"})
+    """
     if not isinstance(spec, System | Mapping):
         spec = {"callable": spec}
     return build("systems", System, spec).prepare()
 
 
 def build_evaluator(spec: Any) -> Evaluator:
-    """An Evaluator from an instance, a plain callable, or its form in oloproof.yaml."""
+    """Make an evaluator, for an extension that holds one. It still has to be prepared.
+
+    Args:
+        spec: An `Evaluator`, a function, or an evaluator's form in oloproof.yaml.
+
+    Example:
+        inner = build_evaluator({"type": "contains", "text": "refund"})
+    """
     if isinstance(spec, type):
         raise ConfigError(f"{spec.__name__} is a class. Write {spec.__name__}(...).")
     if callable(spec) and not isinstance(spec, Evaluator):

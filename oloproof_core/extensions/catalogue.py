@@ -35,6 +35,12 @@ NEEDS = {
     "simulator": ["conversation"],
     "traces": ["conversation"],
 }
+EXAMPLE_NEEDS = {
+    "agent": ("agents",),
+    "conversation": ("conversation", "fake-provider", "clustered-analysis"),
+    "recorded": ("conversation", "fake-provider"),
+    "simulation": ("simulator", "fake-provider"),
+}
 ROW_FILTERS = ("redact",)
 """Options of a dataset that one of these plugins adds."""
 
@@ -54,11 +60,11 @@ def core_origin() -> dict[str, Any]:
 
 def install_command(plugin: str) -> str:
     """By path or git URL, as the core was installed: on an index these names are not ours."""
-    origin, folders = (
-        core_origin(),
-        [f"plugins/{name}" for name in (*NEEDS.get(plugin, ()), plugin)],
-    )
+    folders = [f"plugins/{name}" for name in (*NEEDS.get(plugin, ()), plugin)]
+    origin = core_origin()
     if "vcs_info" in origin:
         url = f"git+{origin['url']}@{origin['vcs_info']['commit_id']}"
-        return "`pip install {}`".format(" ".join(f'"{url}#subdirectory={f}"' for f in folders))
-    return f"`pip install {' '.join(f'./{folder}' for folder in folders)}` in a clone of Oloproof"
+        urls = " ".join(f'"{url}#subdirectory={folder}"' for folder in folders)
+        return f"`pip install {urls}`"
+    paths = " ".join(f"./{folder}" for folder in folders)
+    return f"`pip install {paths}` in a clone of Oloproof"

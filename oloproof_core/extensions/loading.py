@@ -16,8 +16,8 @@ from oloproof_core.extensions.catalogue import CORE
 from oloproof_core.hookspecs import ENTRY_POINT_GROUP, KINDS, Extension
 
 ALLOW_LIST = "OLOPROOF_PLUGINS"
-_ANY_VERSION = ENTRY_POINT_GROUP.rpartition(".")[0]
-_HOOKS = {f"oloproof_{kind}": kind for kind in KINDS}
+_GROUP_OF_ANY_VERSION = ENTRY_POINT_GROUP.rpartition(".")[0]
+_KIND_OF_HOOK = {f"oloproof_{kind}": kind for kind in KINDS}
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,16 @@ class Plugin:
 
 
 def load_plugins() -> list[Plugin]:
+    """The core's own first, and then the others by name."""
     found = sorted(_discover(), key=lambda p: (p.distribution != CORE, p.name, p.distribution))
     active = [plugin for plugin in found if plugin.status == "active"]
-
-    def checked(plugin: Plugin) -> Plugin:
+    plugins = []
+    for plugin in found:
         owners = [other.distribution for other in active if other.name == plugin.name]
-        if len(owners) < 2 or plugin not in active or plugin.distribution == CORE:
-            return plugin
-        return _broken(plugin, f"{' and '.join(owners)} both have this name. Uninstall one")
-
-    return [checked(plugin) for plugin in found]
+        if len(owners) > 1 and plugin in active and plugin.distribution != CORE:
+            plugin = _broken(plugin, f"{' and '.join(owners)} both have this name. Uninstall one")
+        plugins.append(plugin)
+    return plugins
 
 
 def normalised(distribution: str) -> str:
@@ -58,30 +58,33 @@ def _broken(plugin: Plugin, problem: str) -> Plugin:
 def _discover() -> Iterator[Plugin]:
     seen = set()
     for distribution in metadata.distributions():
-        if _ANY_VERSION not in (distribution.read_text("entry_points.txt") or ""):
+        # Reading this as text is much quicker than parsing every distribution's entry points.
+        if _GROUP_OF_ANY_VERSION not in (distribution.read_text("entry_points.txt") or ""):
             continue
         about = distribution.metadata.json
-        name, version = normalised(str(about.get("name"))), str(about.get("version"))
-        if name in seen:  # a second copy, further along sys.path
-            continue
-        seen.add(name)
-        try:
-            points = [p for p in distribution.entry_points if p.group.startswith(_ANY_VERSION)]
-        except Exception:
-            yield _broken(Plugin(name, version, name), "its entry_points.txt cannot be read")
-            continue
-        current = {point.name for point in points if point.group == ENTRY_POINT_GROUP}
-        for point in points:
-            if point.group == ENTRY_POINT_GROUP or point.name not in current:
-                package = re.split(r"[.:]", point.value)[0]
-                yield _load(Plugin(point.name, version, name, package), point)
+        name = normalised(str(about.get("name")))
+        if name not in seen:  # A second copy may lie further along sys.path.
+            seen.add(name)
+            yield from _plugins_in(distribution, name, str(about.get("version")))
+
+
+def _plugins_in(distribution: metadata.Distribution, name: str, version: str) -> Iterator[Plugin]:
+    try:
+        points = [p for p in distribution.entry_points if p.group.startswith(_GROUP_OF_ANY_VERSION)]
+    except Exception:
+        yield _broken(Plugin(name, version, name), "its entry_points.txt cannot be read")
+        return
+    for_this_core = {point.name for point in points if point.group == ENTRY_POINT_GROUP}
+    for point in points:
+        # An entry point for another core matters only if the plugin has none for this one.
+        if point.group == ENTRY_POINT_GROUP or point.name not in for_this_core:
+            package = re.split(r"[.:]", point.value)[0]
+            yield _load(Plugin(point.name, version, name, package), point)
 
 
 def _load(plugin: Plugin, point: metadata.EntryPoint) -> Plugin:
-    if (allowed := os.environ.get(ALLOW_LIST)) is not None:
-        names = {CORE, *map(normalised, re.split(r"[,\s]+", allowed))}
-        if not names & {normalised(plugin.name), plugin.distribution}:
-            return replace(plugin, status="disabled")
+    if not _is_allowed(plugin):
+        return replace(plugin, status="disabled")
     if point.group != ENTRY_POINT_GROUP:
         problem = f"it was written for {point.group}, and this core loads {ENTRY_POINT_GROUP}."
         return replace(plugin, status="incompatible", error=problem)
@@ -93,32 +96,52 @@ def _load(plugin: Plugin, point: metadata.EntryPoint) -> Plugin:
         return _broken(plugin, describe(error))
 
 
+def _is_allowed(plugin: Plugin) -> bool:
+    allow_list = os.environ.get(ALLOW_LIST)
+    if allow_list is None or plugin.distribution == CORE:
+        return True
+    allowed = {normalised(name) for name in re.split(r"[,\s]+", allow_list)}
+    return normalised(plugin.name) in allowed or plugin.distribution in allowed
+
+
 def _collect(module: object) -> dict[str, list[Extension]]:
+    """What a plugin's hooks yield, by kind."""
     manager = pluggy.PluginManager("oloproof")
     manager.add_hookspecs(hookspecs)
     manager.register(module)
-    for name in dir(module):
-        marks = manager.parse_hookimpl_opts(module, name)
-        if marks is None and name.startswith("oloproof_") and callable(getattr(module, name)):
-            raise ConfigError(f"{name} lacks the @hookimpl decorator")
-        if marks and not marks["optionalhook"] and (marks["specname"] or name) not in _HOOKS:
-            raise ConfigError(f'no hook "{name}". {suggest(name, _HOOKS)}')
+    _check_hooks(manager, module)
     found = {}
-    for hook, kind in _HOOKS.items():
-        extensions = [item for result in getattr(manager.hook, hook)() for item in result]
-        if not all(map(_well_formed, extensions)):
-            raise ConfigError(f'{hook} must yield Extension(name, "module:attribute", summary)')
-        for name, times in Counter(item.name for item in extensions).items():
-            if times > 1:
-                raise ConfigError(f'{hook} yields "{name}" twice')
+    for hook, kind in _KIND_OF_HOOK.items():
+        extensions = []
+        for yielded in getattr(manager.hook, hook)():
+            extensions += yielded
+        _check_extensions(hook, extensions)
         if extensions:
             found[kind] = extensions
     return found
 
 
-def _well_formed(item: object) -> bool:
-    return (
-        isinstance(item, Extension)
-        and all(isinstance(text, str) for text in (item.name, item.target, item.summary))
-        and ":" in item.target
-    )
+def _check_hooks(manager: pluggy.PluginManager, module: object) -> None:
+    """A hook that is misspelt or not marked would otherwise be passed over in silence."""
+    for name in dir(module):
+        marks = manager.parse_hookimpl_opts(module, name)
+        if marks is None:
+            if name.startswith("oloproof_") and callable(getattr(module, name)):
+                raise ConfigError(f"{name} lacks the @hookimpl decorator")
+        elif not marks["optionalhook"] and (marks["specname"] or name) not in _KIND_OF_HOOK:
+            raise ConfigError(f'no hook "{name}". {suggest(name, _KIND_OF_HOOK)}')
+
+
+def _check_extensions(hook: str, extensions: list[Extension]) -> None:
+    if not all(map(_is_well_formed, extensions)):
+        raise ConfigError(f'{hook} must yield Extension(name, "module:attribute", summary)')
+    for name, times in Counter(extension.name for extension in extensions).items():
+        if times > 1:
+            raise ConfigError(f'{hook} yields "{name}" twice')
+
+
+def _is_well_formed(item: object) -> bool:
+    if not isinstance(item, Extension):
+        return False
+    texts = (item.name, item.target, item.summary)
+    return all(isinstance(text, str) for text in texts) and ":" in item.target

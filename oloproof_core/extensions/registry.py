@@ -12,6 +12,8 @@ from oloproof_core.hookspecs import KINDS, Extension
 
 
 class Offer(NamedTuple):
+    """An extension, with the plugin that offers it."""
+
     plugin: Plugin
     kind: str
     extension: Extension
@@ -35,6 +37,7 @@ plugins = cache(load_plugins)
 
 
 def offers(*kinds: str) -> Iterator[Offer]:
+    """Those of these kinds or, with no argument, of every kind."""
     installed = plugins()
     if any(plugin.importing for plugin in installed):
         plugins.cache_clear()
@@ -59,9 +62,10 @@ def refuse(name: str, *kinds: str) -> NoReturn:
     """Say why nothing of these kinds, or of any kind, has this name."""
     _raise_if_ours(name.rpartition(":")[2])
     what = in_words(kinds[0]) if kinds else "extension"
-    known = (offer.full_name if ":" in name else offer.extension.name for offer in offers(*kinds))
-    hint = suggest(name, sorted(set(known)))
-    if inactive := [f'"{p.name}" is {p.status}' for p in plugins() if p.status != "active"]:
+    known = {offer.full_name if ":" in name else offer.extension.name for offer in offers(*kinds)}
+    hint = suggest(name, sorted(known))
+    inactive = [f'"{each.name}" is {each.status}' for each in plugins() if each.status != "active"]
+    if inactive:
         hint += f" Of the installed plugins, {listing(inactive)}: see `oloproof plugins list`."
     raise ConfigError(f'no {what} "{name}". {hint}')
 
@@ -105,7 +109,9 @@ def versions_of(packages: Iterable[str]) -> dict[str, str]:
 
 
 def _raise_if_ours(name: str) -> None:
-    if (wanted := plugin_offering(name)) is None:
+    """If one of our own plugins offers this name, say why that is not there."""
+    wanted = plugin_offering(name)
+    if wanted is None:
         return
     plugin = next((plugin for plugin in plugins() if plugin.name == wanted), None)
     if plugin is None:

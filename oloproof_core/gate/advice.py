@@ -95,10 +95,10 @@ def _approximate(metric: Metric, situation: Situation) -> str:
     exact = "name an exact method"
     if situation.run.stopped_after:
         exact = "run every case, without early_stop"
-    elif metric.n_groups:
+    elif metric.method == "clustered_dirichlet":
         exact = (
-            "get an exact one: `group_weight: equal` counts each group once, and `max_group_size` "
-            "declares the largest that can occur"
+            "get an exact one: count each group once with `group_weight: equal`, or set "
+            "`max_group_size` to the largest that can occur"
         )
     return (
         f"The interval from {metric.method} is approximate here. Accept that with "
@@ -129,7 +129,10 @@ def _not_validated(metric: Metric, situation: Situation) -> str:
     if situation.labelled:
         first = "This run has labels, so"
     validate = f"`oloproof evaluators validate {metric.criterion} --by NAME`"
-    return f"{why} {first} run {validate} and gate again."
+    again = "gate again"
+    if situation.baseline_id:
+        again = f"then `oloproof compare {situation.run.id} {situation.baseline_id}`"
+    return f"{why} {first} run {validate} and {again}."
 
 
 def _no_observations(rule: Rule, metric: Metric, situation: Situation) -> str:
@@ -174,7 +177,7 @@ def _checklist(metric: Metric, situation: Situation) -> str:
     if not metric.n_missing:
         return "On these cases the candidate is level with the baseline, and no better."
     return (
-        f"The rule would not hold if the {metric.n_missing} missing went badly. "
+        f"With {metric.n_missing} missing, the rule may or may not hold. "
         f"{_mend_missing(metric, situation)}"
     )
 

@@ -6,8 +6,9 @@ from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.measures import CORRECTED
 from oloproof_core.contracts.case import Judgment
 from oloproof_core.contracts.records import Status
+from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.advice import Situation, next_step
-from oloproof_core.gate.checking import criterion_of
+from oloproof_core.gate.checking import criterion_of, is_measurement
 from oloproof_core.gate.decisions import Decision, Gate, decide, gate_of
 from oloproof_core.gate.evidence import Evidence
 from oloproof_core.gate.metrics import Metrics
@@ -65,29 +66,39 @@ class Assessment:
     def estimate(self, rule: Rule) -> Estimate:
         return self.metrics.for_rule(rule, self.metrics.level)
 
-    def counts_against(self, criterion: str, judgment: Judgment) -> bool:
-        """Whether a judgment is a bad one. Under a `max` rule, as on leaks, a True is one."""
-        if judgment.value is None:
-            return False
-        if f"{criterion}.{judgment.value}" in self.only_capped:
-            return True
-        if judgment.passed is None:
-            return False
-        is_capped = any(name in self.only_capped for name in self._rates_of(criterion))
-        return judgment.passed if is_capped else not judgment.passed
+    def standing(self, criterion: str, verdict: Verdict | Judgment) -> str | None:
+        """How the policy sees it: "pass", "fail", "missing" or "n/a". None for a mere score.
+
+        Under a `max` rule, as on leaks, it is a True that fails, and an error that is missing.
+        """
+        info = self.run.record.criteria[criterion]
+        parts_are_capped = f"{criterion}.{info.parts}" in self.only_capped
+        if parts_are_capped and any(part is True for part in verdict.parts):
+            return "fail"
+        if verdict.value is None:
+            return "missing" if verdict.applicable else "n/a"
+        if f"{criterion}.{verdict.value}" in self.only_capped:
+            return "fail"
+        if verdict.passed is None:
+            return None
+        if not parts_are_capped and not self.only_capped & self._rates_of(criterion):
+            return "pass" if verdict.passed else "fail"
+        if verdict.errored or (parts_are_capped and verdict.errored_parts):
+            return "missing"
+        return "fail" if verdict.passed else "pass"
 
     @cached_property
     def only_capped(self) -> set[str]:
         """The metrics that rules want low, and that none wants high."""
-        rules = [rule for rule in self.policy.rules if not rule.counts]
+        record = self.run.record
+        rules = [r for r in self.policy.rules if not r.counts and not is_measurement(r, record)]
         capped = {rule.metric for rule in rules if rule.accepts[0] is None}
         wanted_high = {r.metric for r in self.policy.rules if r.counts or r.accepts[0] is not None}
         return capped - wanted_high
 
-    def _rates_of(self, criterion: str) -> list[str]:
-        parts = self.run.record.criteria[criterion].parts
+    def _rates_of(self, criterion: str) -> set[str]:
         powers = [f"{criterion}^{k}" for k in range(2, self.run.record.repeats + 1)]
-        return [criterion, f"{criterion}.{CORRECTED}", f"{criterion}.{parts}", *powers]
+        return {criterion, f"{criterion}.{CORRECTED}", *powers}
 
     def _decision(self, rule: Rule) -> Decision:
         estimate_at = cache(partial(self.metrics.for_rule, rule))

@@ -2,7 +2,6 @@
 
 from statistics import fmean
 
-from oloproof_core.contracts.case import Judgment
 from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.assessment import Assessment
@@ -54,10 +53,10 @@ def _merit(
 ) -> float | None:
     """A number that is higher for a better case, or None if that cannot be told."""
     values = [verdict.value for verdict in verdicts if verdict.value is not None]
-    judgments = [Judgment(verdict.value, passed=verdict.passed) for verdict in verdicts]
-    if any(assessment.counts_against(info.criterion, judgment) for judgment in judgments):
+    standings = {assessment.standing(info.criterion, verdict) for verdict in verdicts}
+    if "fail" in standings:
         return -1.0
-    if not values or any(verdict.missing for verdict in verdicts):
+    if not values or "missing" in standings:
         return None
     if info.pairwise:
         return fmean(_PREFERRED.get(str(value), 0.0) for value in values)

@@ -59,11 +59,7 @@ def _has_outcome(assessment: Assessment, criterion: str, judgment: Judgment, out
     if isinstance(value, str) and outcome == value:
         return True
     if outcome in OUTCOMES:
-        if value is None:
-            return outcome == ("missing" if judgment.applicable else "n/a")
-        if assessment.counts_against(criterion, judgment):
-            return outcome == "fail"
-        return outcome == "pass" and judgment.passed is not None
+        return outcome == assessment.standing(criterion, judgment)
     if isinstance(value, bool):
         return outcome == str(value).lower()
     return isinstance(value, int | float) and outcome == str(float(value))
@@ -74,12 +70,11 @@ def _sieve(assessment: Assessment, outcome: str | None) -> str:
     record = assessment.run.record
     if any(outcome in info.scale.categories for info in record.evaluators):
         return ""
+    if assessment.only_capped:
+        return ""
     if outcome == "missing" and record.status is Status.FINISHED:
         return "[null,null,true%"
-    has_ceiling = any(
-        rule.accepts[0] is None and not rule.counts for rule in assessment.policy.rules
-    )
-    return "[%,false,true,%" if outcome == "fail" and not has_ceiling else ""
+    return "[%,false,true,%" if outcome == "fail" else ""
 
 
 def _texts_of(case: CaseResult) -> Iterator[str]:

@@ -57,14 +57,16 @@ def comparison_notes(assessment: Assessment, baseline: RunRecord) -> list[str]:
     candidate, pairing = assessment.run.record, assessment.evidence.pairing
     notes = []
     if pairing.added:
-        notes.append(f"{_cases(pairing.added, 'added')}. They count in no difference")
+        notes.append(f"{_cases(pairing.added, 'added')}. An added case counts in no difference")
     for how, ids in (("removed", pairing.removed), ("edited", pairing.edited)):
         accepted = [case_id for case_id in ids if assessment.policy.allows_removing(case_id)]
         others = [case_id for case_id in ids if not assessment.policy.allows_removing(case_id)]
         if accepted:
             notes.append(f"{_cases(accepted, how)}. The policy accepts that")
         if others:
-            notes.append(f"{_cases(others, how)}. They are missing in differences and checklists")
+            notes.append(
+                f"{_cases(others, how)}. Such a case is missing in differences and checklists"
+            )
     if pairing.retagged:
         notes.append(f"{_cases(pairing.retagged, 'with other metadata')}. `where` matches either")
 

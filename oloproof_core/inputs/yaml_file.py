@@ -41,6 +41,16 @@ for _tag in ("bool", "int", "float", "timestamp", "binary"):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML file of keys and values as policies are read, or raise ConfigError with its line.
+
+    A key that is given twice is refused, and `no`, dates and `1.10` stay as they were typed.
+
+    Args:
+        path: A UTF-8 file of at most 1 MB.
+
+    Example:
+        causes = read_yaml(Path("causes.yaml"))["causes"]
+    """
     text = read_text(path, MAX_YAML_SIZE)
     with located(str(path)):
         _refuse_early(text)

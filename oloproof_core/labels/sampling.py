@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from oloproof_core.contracts.data import sample_rank
 from oloproof_core.contracts.records import EvaluatorInfo, Label
+from oloproof_core.contracts.scale import NOT_ASKED
 from oloproof_core.errors import ConfigError
 from oloproof_core.labels.matching import Labelled
 from oloproof_core.store.labels import load_labels
@@ -48,7 +49,8 @@ def population(run: StoredRun, info: EvaluatorInfo) -> list[CaseColumn]:
     for case in run.verdicts(info.criterion, repeats=1, data=bool(spent)):
         if spent and content_digest(case.data or "", case.group_id) in spent:
             continue
-        if read_verdicts(case.values)[0].applicable:
+        verdict = read_verdicts(case.values)[0]
+        if verdict.applicable and not (info.pairwise and verdict.parts == NOT_ASKED):
             cases.append(case._replace(data=None))
     return cases
 

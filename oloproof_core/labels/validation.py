@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.records import EvaluatorInfo, Validation
-from oloproof_core.contracts.scale import Scale
+from oloproof_core.contracts.scale import NOT_ASKED, Scale
+from oloproof_core.contracts.verdict import NOT_APPLICABLE
 from oloproof_core.errors import ConfigError, listing, suggest
 from oloproof_core.labels.agreement import BLANK
 from oloproof_core.labels.answers import class_of
@@ -83,8 +84,9 @@ def labelled_outputs(runs: Sequence[StoredRun], judge: EvaluatorInfo) -> list[Ou
             continue
         for labelled in sampled_cases(run, info, any_rubric=True).values():
             stored = labelled.case.judgments.get(info.criterion)
-            if stored and stored.read_verdict().applicable:
-                output = Output(run, labelled, stored.read_verdict().value)
+            verdict = stored.read_verdict() if stored else NOT_APPLICABLE
+            if verdict.applicable and not (info.pairwise and verdict.parts == NOT_ASKED):
+                output = Output(run, labelled, verdict.value)
                 outputs.setdefault(label_digest(info, labelled.case), output)
     return list(outputs.values())
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, get_args, get_type_hints
 
@@ -28,9 +29,18 @@ def require_documented(cls: type) -> None:
 
 
 def assert_gate(result: Run | Comparison) -> None:
-    """Fail, with the decisions and next steps, unless the gate's action is ALLOW or WARN."""
+    """Fail a test, with the decisions and next steps, unless the gate's action is ALLOW or WARN.
+
+    Args:
+        result: A run or a comparison that has a policy.
+
+    Example:
+        def test_the_bot_may_ship():
+            assert_gate(evaluate(system=bot, dataset=CASES, evaluators=CHECKS, policy=POLICY))
+    """
     __tracebackhide__ = True
-    for run in [result.baseline, result.candidate] if isinstance(result, Comparison) else [result]:
+    runs = [result.baseline, result.candidate] if isinstance(result, Comparison) else [result]
+    for run in runs:
         why = f"{run.id} did not finish ({run.stop_reason or run.status}). Resume it."
         require(run.status == "finished", f"{why}\n{result!r}")
     require(result.gate, f"nothing was decided. Give `policy=`.\n{result!r}")
@@ -40,13 +50,20 @@ def assert_gate(result: Run | Comparison) -> None:
 def check_evaluator(
     evaluator: Any, cases: Sequence[Mapping[str, Any]], **options: Any
 ) -> list[Judgment]:
-    """Judge dataset rows that hold an "output" or "artifacts", and give a judgment for each.
+    """Check that an evaluator is documented, stable and stateless. Gives a judgment for each case.
 
-    `evaluator` is an instance or its form in oloproof.yaml. `options` go to `evaluate`.
+    Args:
+        evaluator: An instance, or its form in oloproof.yaml.
+        cases: Dataset rows that hold an "output" or "artifacts".
+        **options: For `evaluate`, such as `judge_defaults`.
+
+    Example:
+        (judgment,) = check_evaluator(MaxWords(limit=2), [{"input": "?", "output": "a b c"}])
+        assert judgment.passed is False
     """
-    first, second = (
-        build_evaluator(evaluator).prepare(options.get("judge_defaults", {})) for _ in range(2)
-    )
+    defaults = options.get("judge_defaults", {})
+    first = build_evaluator(evaluator).prepare(defaults)
+    second = build_evaluator(evaluator).prepare(defaults)
     require_documented(type(first))
     require(
         json.dumps(first.identity()) == json.dumps(second.identity()),
@@ -63,8 +80,11 @@ def check_evaluator(
         trace = found.metadata.get("traceback", "")
         require(not found.missing, f"case {row['id']} is missing: {found.missing}\n{trace}")
         require(first.parts or not found.parts, "it gives parts, so `parts` must name them.")
+    if first.uses_model:
+        return judgments
+    backwards = judge(rows[::-1])
     require(
-        first.uses_model or judge(rows[::-1])[::-1] == judgments,
+        backwards[::-1] == judgments,
         "it judged the same cases differently in another order. Keep no state between cases; "
         "if a model gives the verdict, say so in `uses_model`.",
     )
@@ -72,7 +92,16 @@ def check_evaluator(
 
 
 def check_system(system: Any, inputs: Sequence[Any]) -> list[CaseResult]:
-    """Run a system, or its form in oloproof.yaml, on all of these inputs at once."""
+    """Check that a system answers these inputs all at once, and records what it says that it does.
+
+    Args:
+        system: An instance, or its form in oloproof.yaml.
+        inputs: One for each case.
+
+    Example:
+        (case,) = check_system(Shout(), ["hello"])
+        assert case.output == "HELLO"
+    """
     ready = build_system(system)
     require_documented(type(ready))
     rows = [{"input": value} for value in inputs]
@@ -89,11 +118,23 @@ def check_system(system: Any, inputs: Sequence[Any]) -> list[CaseResult]:
 def check_artifact_kind(
     kind: str | type[ArtifactKind], valid: Sequence[Any], invalid: Sequence[Any] = ()
 ) -> list[list[Block]]:
-    """Check that a kind takes and refuses these payloads, and give each valid one's blocks."""
+    """Check that a kind takes and refuses these payloads. Gives the blocks of each valid one.
+
+    Args:
+        kind: The class, or its registered name.
+        valid: Payloads that it must take.
+        invalid: Payloads that it must refuse.
+
+    Example:
+        check_artifact_kind(Sources, valid=[{"urls": ["a"]}], invalid=[{"urls": "a"}])
+    """
     cls = artifact_kind(kind) if isinstance(kind, str) else kind
     require_documented(cls)
     require(valid, "give at least one valid payload.")
-    for payload in [*invalid, None, "text", {"not a field": 1}]:
+    # A kind that holds any JSON data, as a final state does, has no payload to refuse.
+    holds_anything = [field.annotation for field in cls.model_fields.values()] == [Any]
+    surely_invalid = [] if holds_anything else [None, "text", {"not a field": 1}]
+    for payload in [*invalid, *surely_invalid]:
         try:
             cls.model_validate(payload)
         except ValidationError:
@@ -101,7 +142,7 @@ def check_artifact_kind(
         raise AssertionError(f"{cls.__name__} accepts {payload!r}.")
     rendered = [cls.model_validate(json.loads(json.dumps(payload))).render() for payload in valid]
     styles = get_args(get_type_hints(Block)["style"])
-    for block in (block for blocks in rendered for block in blocks):
+    for block in chain.from_iterable(rendered):
         require(
             isinstance(block, Block)
             and isinstance(block.label, str)

@@ -20,7 +20,8 @@ from oloproof_core.running.settings import Settings
 from oloproof_core.running.threads import call, run_blocking
 from oloproof_core.testing.checks import require, require_documented
 
-KEY_ENV, KEY = "OLOPROOF_CHECK_KEY", "not-a-real-key-0123456789"
+KEY_ENV = "OLOPROOF_CHECK_KEY"
+KEY = "not-a-real-key-0123456789"
 TEXT = '{"rationale": "Très bien, 良い", "pass": true}'
 REQUEST = ModelRequest(
     model="some-model",
@@ -31,12 +32,13 @@ REQUEST = ModelRequest(
     schema={"type": "object", "properties": {"pass": {"type": "boolean"}}, "required": ["pass"]},
     temperature=0.0,
 )
+DROPPED = 0  # in place of a status: the server hangs up
 _ECHO = {"error": {"message": f"No good: {KEY}"}}  # Servers do repeat the key that they refuse.
 _FAILURES: list[tuple[int, Any, Any]] = [
     (429, _ECHO, TransientError),
     (500, _ECHO, TransientError),
     (503, b"<html>Unavailable</html>", TransientError),
-    (0, b"", TransientError),
+    (DROPPED, b"", TransientError),
     (401, _ECHO, FatalError),
     (200, b"<html>Welcome</html>", (CaseError, TransientError, FatalError)),
     (200, _ECHO, (CaseError, TransientError, FatalError)),
@@ -59,15 +61,16 @@ class _Handler(BaseHTTPRequestHandler):
             path=self.path, headers=self.headers, json=sent, client=self.client_address
         )
         status, body = self.server.answer
-        self.close_connection = not status
-        if status:
-            body = body if isinstance(body, bytes) else json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
-            if status == 429:
-                self.send_header("Retry-After", "7")
-            self.end_headers()
-            self.wfile.write(body)
+        self.close_connection = status == DROPPED
+        if status == DROPPED:
+            return
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        if status == 429:
+            self.send_header("Retry-After", "7")
+        self.end_headers()
+        self.wfile.write(body)
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # A good provider hangs up on an oversized reply.
@@ -82,13 +85,21 @@ def check_judge_provider(
     reply: Callable[[str, str], Any] | None = None,
     cases: Sequence[tuple[int, Any, ModelReply | type[Exception]]] = (),
 ) -> Any:
-    """Try a provider, given by its name or its form in oloproof.yaml.
+    """Check a provider against a loopback server that fails as real ones do.
 
-    With `reply`, its `base_url` and `api_key_env` are aimed at a loopback server, and the result
-    is the request as that saw it: `.path`, `.headers` and `.json`. `reply(text, finish_reason)`
-    gives the body that the real API would, for "stop" and for "length". `cases` adds responses,
-    as (status, body, the ModelReply to give or the error to raise). Without `reply`, it makes
-    one call as it is configured.
+    It gives the request as that server saw it: `.path`, `.headers` and `.json`. Without `reply`,
+    it makes one call as the provider is configured, and gives the `ModelReply`.
+
+    Args:
+        provider: Its name, or its form in oloproof.yaml. Its `base_url` and `api_key_env` are
+            aimed at the server.
+        reply: `reply(text, finish_reason)` gives the body that the real API would, for "stop"
+            and for "length".
+        cases: More responses, as (status, body, the ModelReply to give or the error to raise).
+
+    Example:
+        request = check_judge_provider("acme", lambda text, why: {"text": text, "ended": why})
+        assert request.path == "/chat"
     """
     if reply is None:
         return run_blocking(_in_a_run(_ask(_ready(provider))))
@@ -147,21 +158,30 @@ async def _exchanges(
         require(sent, f"the {message['role']} message did not reach the server.")
     require(KEY in str(seen[0].headers), "the key in `api_key_env` was not sent in a header.")
     require(seen[0].client == seen[1].client, "each call opens a connection. Use `shared`.")
-    oversized = 200, reply("x" * MAX_REPLY_SIZE, "stop"), (CaseError, FatalError)
-    for status, body, wanted in [*_FAILURES, *more, oversized]:
-        server.answer = status, body
-        event = f"HTTP {status} with {body!r:.60}" if status else "a dropped connection"
-        event = "a reply over MAX_REPLY_SIZE" if body is oversized[1] else event
-        try:
-            outcome: Any = await call(provider.complete, REQUEST)
-        except Exception as error:
-            outcome = error
-        if isinstance(wanted, ModelReply):
-            require(outcome == wanted, f"{event} should give {wanted}, not {outcome!r:.200}")
-            continue
-        name = getattr(wanted, "__name__", "CaseError")
-        require(isinstance(outcome, wanted), f"{event} should raise {name}, not {outcome!r:.200}")
-        require(KEY not in str(outcome), f"after {event}, its message holds the key.")
-        if status == 429 and isinstance(outcome, TransientError):
-            require(outcome.retry_after == 7, "pass on the wait: `retry_after(response.headers)`.")
+    for status, body, wanted in [*_FAILURES, *more]:
+        event = "a dropped connection" if status == DROPPED else f"HTTP {status} with {body!r:.60}"
+        await _expect(provider, server, (status, body), wanted, event)
+    oversized = 200, reply("x" * MAX_REPLY_SIZE, "stop")
+    await _expect(
+        provider, server, oversized, (CaseError, FatalError), "a reply over MAX_REPLY_SIZE"
+    )
     return seen[0]
+
+
+async def _expect(
+    provider: Provider, server: _Server, answer: tuple[int, Any], wanted: Any, event: str
+) -> None:
+    """`wanted` is the ModelReply to give, or the error or errors to raise."""
+    server.answer = answer
+    try:
+        outcome: Any = await call(provider.complete, REQUEST)
+    except Exception as error:
+        outcome = error
+    if isinstance(wanted, ModelReply):
+        require(outcome == wanted, f"{event} should give {wanted}, not {outcome!r:.200}")
+        return
+    name = getattr(wanted, "__name__", "CaseError")
+    require(isinstance(outcome, wanted), f"{event} should raise {name}, not {outcome!r:.200}")
+    require(KEY not in str(outcome), f"after {event}, its message holds the key.")
+    if answer[0] == 429 and isinstance(outcome, TransientError):
+        require(outcome.retry_after == 7, "pass on the wait: `retry_after(response.headers)`.")

@@ -49,17 +49,17 @@ def test_a_stored_run_supplies_the_cases():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"dataset": ROWS[1:]}, "the suites differ (dataset, 39 cases"),
-        ({"evaluators": [ExactMatch(), Contains()]}, "only one has contains"),
+        ({"dataset": [{"id": "new", "input": 1}]}, "the suites differ in every case (dataset, 1"),
+        ({"evaluators": [Contains()]}, "only one has contains"),
         ({"evaluators": [ExactMatch(field="a")]}, '"exact_match" in its field'),
     ],
 )
-def test_different_suites_or_evaluators_are_refused_saying_what_differs(cli, change, message):
+def test_runs_with_nothing_in_common_are_refused_saying_what_differs(cli, change, message):
     old = evaluate(system=broken, **SUITE)
+    new = evaluate(system=fixed, **SUITE | change)
     with pytest.raises(ConfigError) as raised:
-        evaluate_comparison(candidate=pytest.fail, baseline=old, **SUITE | change)
+        evaluate_comparison(candidate=new, baseline=old)
     assert message in str(raised.value)
-    evaluate(system=fixed, **SUITE | change)
     assert message in cli("compare", "latest", "latest~1", code=2).err
 
 

@@ -15,10 +15,9 @@ def fixed(n):
 
 def test_an_edited_function_is_another_evaluator():
     old = evaluate(system=fixed, dataset=ROWS, evaluators=[lambda case: case.output > 3])
+    new = evaluate(system=fixed, dataset=ROWS, evaluators=[lambda case: case.output > 4])
     with pytest.raises(ConfigError, match="in its code"):
-        evaluate_comparison(
-            candidate=fixed, baseline=old, evaluators=[lambda case: case.output > 4]
-        )
+        evaluate_comparison(candidate=new, baseline=old)
 
 
 def test_a_counter_in_a_function_does_not_make_it_another_evaluator():

@@ -195,7 +195,7 @@ def test_family_wise_fail_withdraws_only_a_marginal_fail(run_of):
         ([P] * 40, {"min": 1}, "can fail but never pass"),
         ([F] * 40, {"max": 0}, "can fail but never pass"),
         (GOOD, FAILS, "--failures` shows where"),
-        (GOOD, {"max": 0.5}, "--all` lists the cases"),
+        (GOOD, {"max": 0.5}, "--failures` shows where"),
         (GOOD, REVIEW, "leaves this rule to a person"),
     ],
 )

@@ -25,6 +25,7 @@ def ours(kind):
 def conversation(answer, tool):
     calls = [{"name": tool, "arguments": {}, "result": "found"}]
     turn = {"asked": "Is it open?", "answer": answer, "tool_calls": calls}
+    turn["passages"] = [{"id": tool, "text": "It is open."}]
     turns = [turn | {"index": 1}, turn | {"index": 2}]
     return {"system": "You work in a shop.", "turns": turns, "declared_turns": 2}
 
@@ -42,9 +43,11 @@ def verdict(request):
 CASES = [
     {
         "input": {"turns": ["Is it open?"], "goal": "Learn whether it is open"},
-        "expected": {"answer": "yes", "tools": ["hours"]},
+        "expected": {"answer": "yes", "tools": ["hours"]}
+        | {"calls": [{"name": "hours", "arguments": {}}] * 2, "state": {"said": "yes"}}
+        | {"by_turn": [{"passages": ["hours"]}, None]},
         "output": {"answer": answer},
-        "artifacts": {"conversation/v1": conversation(answer, tool)},
+        "artifacts": {"conversation/v1": conversation(answer, tool), "state/v1": {"said": answer}},
     }
     for answer, tool in (("yes", "hours"), ("no", "stock"))
 ]
@@ -62,10 +65,17 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", ours("evaluators"))
+NO_PASSES = {"retrieval_recall": [1, 0]}
+
+
+@pytest.mark.parametrize("name", [n for n in ours("evaluators") if n != "pairwise_judge"])
 def test_evaluator(name):
+    """A pairwise judge needs a baseline, so it has tests of its own."""
     judge = {"provider": {"fake": verdict}, "model": "rule"}
     found = check_evaluator({"type": name, **OPTIONS.get(name, {})}, CASES, judge_defaults=judge)
+    if name in NO_PASSES:
+        assert [judgment.value for judgment in found] == NO_PASSES[name]
+        return
     lenient = issubclass(registry.load("evaluators", name), Judge) or name.endswith("completed")
     assert [judgment.passed for judgment in found] == [True, lenient]
 
@@ -77,9 +87,13 @@ def test_statistical_method(name):
 
 @pytest.mark.parametrize("name", ours("artifact_kinds"))
 def test_artifact_kind(name):
-    valid = {"conversation/v1": conversation("Until six.", "hours")}[name]
-    (blocks,) = check_artifact_kind(name, [valid], [valid | {"declared_turns": 3}])
-    assert "Until six." in [block.text for block in blocks]
+    transcript = conversation("Until six.", "hours")
+    valid, invalid = {
+        "conversation/v1": (transcript, [transcript | {"declared_turns": 3}]),
+        "state/v1": ({"open": "Until six."}, []),
+    }[name]
+    (blocks,) = check_artifact_kind(name, [valid], invalid)
+    assert any("Until six." in block.text for block in blocks)
 
 
 @pytest.mark.parametrize("name", ours("systems"))

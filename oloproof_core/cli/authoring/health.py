@@ -44,7 +44,8 @@ def fault(offer: registry.Offer) -> str | None:
     if base not in getattr(found, "__mro__", ()):
         return f"{target} is not a subclass of {base.__name__}."
     unset = {name for name in base.__class_vars__ if not hasattr(found, name)}
-    if lacking := sorted(unset | found.__abstractmethods__):
+    lacking = sorted(unset | found.__abstractmethods__)
+    if lacking:
         return f"{target} does not define {', '.join(lacking)}."
     try:
         found.model_rebuild()  # Pydantic puts this off until the first use.
@@ -54,11 +55,13 @@ def fault(offer: registry.Offer) -> str | None:
 
 
 def clashes(core_commands: list[str]) -> Iterator[str]:
+    """Names that more than one plugin claims."""
     owners = defaultdict(list, {f'command "{name}"': ["the core"] for name in core_commands})
     for plugin, kind, extension in registry.offers():
         owners[f'{registry.in_words(kind)} "{extension.name}"'].append(plugin.name)
         home = "oloproof.evaluators" if kind == "evaluators" else "oloproof"
-        owners[f"name {home}.{extension.export}"] += [plugin.name] if extension.export else []
+        if extension.export:
+            owners[f"name {home}.{extension.export}"].append(plugin.name)
     for what, names in owners.items():
         if len(names) > 1:
             yield f"the {what} comes from {' and '.join(names)}. Uninstall or disable one."
@@ -72,14 +75,17 @@ def intruders() -> Iterator[str]:
             ours.setdefault(plugin.package, {plugin.distribution})
     providers = metadata.packages_distributions()
     for package, rightful in ours.items():
-        for name in sorted(set(map(normalised, providers.get(package, ()))) - rightful):
+        providing = {normalised(name) for name in providers.get(package, ())}
+        for name in sorted(providing - rightful):
             yield (
                 f'the distribution "{name}" has overwritten or shadows the package {package}. '
                 f"Uninstall it, then reinstall {min(rightful)} from its path or git URL."
             )
-    found, expected = find_spec("oloproof"), Path(__file__).parents[3] / "oloproof" / "__init__.py"
-    if not (found and found.origin and Path(found.origin).resolve() == expected.resolve()):
+    spec = find_spec("oloproof")
+    found = spec.origin if spec else None
+    expected = Path(__file__).parents[3] / "oloproof" / "__init__.py"
+    if found is None or Path(found).resolve() != expected.resolve():
         yield (
-            f"`import oloproof` finds {(found and found.origin) or 'nothing'}, not {expected}. "
+            f"`import oloproof` finds {found or 'nothing'}, not {expected}. "
             f"Remove what is in its way, or reinstall {CORE} from its path or git URL."
         )

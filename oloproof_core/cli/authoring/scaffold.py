@@ -24,7 +24,8 @@ def write_scaffold(name: str, kind: str, folder: Path | None) -> Path:
     values = _names(name, kind)
     folder = folder or Path(f"oloproof-{values['plugin']}")
     needs = [f"{CORE}=={metadata.version(CORE)}", "pydantic>=2.10"]
-    needs += ["httpx>=0.28"] if kind == "judge-provider" else []
+    if kind == "judge-provider":
+        needs.append("httpx>=0.28")
     values |= {"dependencies": json.dumps(needs), "sources": _uv_sources(folder)}
     texts: dict[str, str] = defaultdict(str)
     for layer in (TEMPLATES / "common", TEMPLATES / kind):
@@ -39,13 +40,16 @@ def write_scaffold(name: str, kind: str, folder: Path | None) -> Path:
         for path, text in texts.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             filled = Template(text).substitute(values)
-            (folder / path).write_text(filled and filled.rstrip() + "\n", "utf-8")
+            if filled:
+                filled = filled.rstrip() + "\n"
+            (folder / path).write_text(filled, "utf-8")
     except OSError as error:
         raise ConfigError(f"cannot write {folder}: {error.strerror}. Try another --dir.") from None
     return folder
 
 
 def _names(given: str, kind: str) -> dict[str, str]:
+    """The values of the templates' variables. It refuses a name that would not work."""
     name = given.lower().replace("-", "_").removeprefix("oloproof_")
     cls = "".join(word.capitalize() for word in name.split("_"))
     if not re.fullmatch(r"(?=.{2,40}\Z)[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
@@ -55,9 +59,12 @@ def _names(given: str, kind: str) -> dict[str, str]:
         )
     if hasattr(builtins, cls) or yaml.safe_load(name) != name:
         raise ConfigError(f'"{given}" has a meaning in Python or YAML. Choose another name.')
-    plugin, hook = name.replace("_", "-"), kind.replace("-", "_") + "s"
-    artifact = kind == "artifact-kind"
-    extension, export = (f"{name}/v1", f"{name.upper()}_V1") if artifact else (name, cls)
+    plugin = name.replace("_", "-")
+    hook = kind.replace("-", "_") + "s"
+    extension, export = name, cls
+    if kind == "artifact-kind":
+        extension, export = f"{name}/v1", f"{name.upper()}_V1"
+
     taken = {"core", "callable", *CATALOGUE, *(other.name for other in registry.plugins())}
     taken |= {offer.extension.name for offer in registry.offers(hook)}
     taken |= {offer.extension.export or "" for offer in registry.offers()}
@@ -92,5 +99,6 @@ def _uv_sources(folder: Path) -> str:
         source = "workspace = true"
     else:
         source = f"path = {json.dumps(str(path), ensure_ascii=False)}"
-        source += ", editable = true" if origin.get("dir_info", {}).get("editable") else ""
+        if origin.get("dir_info", {}).get("editable"):
+            source += ", editable = true"
     return f"\n[tool.uv.sources]\n{CORE} = {{ {source} }}"

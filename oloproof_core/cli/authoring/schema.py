@@ -68,21 +68,30 @@ def config_schema(config: type[BaseModel]) -> Schema:
     def options(cls: type[BaseModel]) -> Schema:
         return defs[refs[cls, "validation"]["$ref"].rpartition("/")[2]]
 
-    for found in defs.values():
-        for key, option in found.get("properties", {}).items():
-            if key in _SLOTS and not option.keys() & {"type", "anyOf", "$ref"}:
-                option["$ref"] = f"#/$defs/{_SLOTS[key]}"
+    _refer_to_extensions(defs)
     for offer, cls in classes:
         forms[offer.kind] += _forms(offer, cls, options(cls))
     forms["systems"].append(_TEXT | {"pattern": ":"})
     forms["executors"].append({"const": "local"})
-    defs |= {kind: {"anyOf": [*found, {"type": "null"}]} for kind, found in forms.items()}
-    keys, evaluator = options(config)["properties"], {"$ref": "#/$defs/evaluators"}
+    for kind, found in forms.items():
+        defs[kind] = {"anyOf": [*found, {"type": "null"}]}
+
+    keys = options(config)["properties"]
+    evaluator = {"$ref": "#/$defs/evaluators"}
+    keys["systems"]["additionalProperties"] = {"$ref": "#/$defs/systems"}
     keys["dataset"]["anyOf"] = [_TEXT, {"type": "array"}, {"$ref": "#/$defs/dataset_readers"}]
     keys["evaluators"]["anyOf"] = [{"type": "array", "items": evaluator}, evaluator]
     keys["judge_defaults"] |= refs[ChatModel, "validation"]
     keys["policy"]["type"] = ["string", "object"]
     return {"$schema": AsWritten.schema_dialect, **options(config), "$defs": defs}
+
+
+def _refer_to_extensions(defs: dict[str, Schema]) -> None:
+    for definition in defs.values():
+        for key, option in definition.get("properties", {}).items():
+            has_a_type = option.keys() & {"type", "anyOf", "$ref"}
+            if key in _SLOTS and not has_a_type:
+                option["$ref"] = f"#/$defs/{_SLOTS[key]}"
 
 
 def _names(offer: registry.Offer) -> list[str]:
@@ -92,10 +101,10 @@ def _names(offer: registry.Offer) -> list[str]:
 def _forms(offer: registry.Offer, cls: type[BaseModel], options: Schema) -> list[Schema]:
     """The ways of writing one extension that `building.build` reads."""
     name = {"enum": _names(offer), "description": offer.extension.summary}
-    extra = inspect.signature(cls.__init__).parameters.values()
-    keys: Schema = {
-        p.name: {} for p in extra if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != "self"
-    }
+    keys: Schema = {}
+    for parameter in list(inspect.signature(cls.__init__).parameters.values())[1:]:
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:  # one that is no field
+            keys[parameter.name] = {}
     keys |= options.get("properties", {})
 
     def having(more: Schema, *required: str) -> Schema:
@@ -103,9 +112,15 @@ def _forms(offer: registry.Offer, cls: type[BaseModel], options: Schema) -> list
 
     if offer.kind == "dataset_readers":
         shared = DatasetSpec.model_json_schema(schema_generator=AsWritten)["properties"]
-        return [having(shared | {"format": name}, "path")]
-    # A provider's options may also stand beside it, and nested ones beside the name.
+        filters: Schema = {each.extension.name: {} for each in registry.offers("row_filters")}
+        return [having(shared | filters | {"format": name}, "path")]
+
+    # A provider's options may also stand beside it, so none is required here.
     required = () if offer.kind == "judge_providers" else options.get("required", ())
-    bare = [{"not": {"type": "object"}}] if getattr(cls, "shorthand", None) else [{"type": "null"}]
-    nested = having({offer.extension.name: {"anyOf": [having({}), *bare]}}, offer.extension.name)
-    return [having({"type": name}, "type", *required), nested, *([] if required else [name])]
+    with_type = having({"type": name}, "type", *required)
+    bare_value = (
+        {"not": {"type": "object"}} if getattr(cls, "shorthand", None) else {"type": "null"}
+    )
+    under_name = {offer.extension.name: {"anyOf": [having({}), bare_value]}}
+    forms = [with_type, having(under_name, offer.extension.name)]
+    return forms if required else [*forms, name]

@@ -252,7 +252,8 @@ async def chat(messages):
 """
 
 
-def test_a_world_is_closed_after_ctrl_c():
+@pytest.mark.parametrize("executor", ["local", "{dask: {workers: 1}}"])
+def test_a_world_is_closed_after_ctrl_c(executor):
     Path("app.py").write_text(APP)
     Path("cases.jsonl").write_text('{"input": {"turns": ["a"]}}')
     Path("oloproof.yaml").write_text(
@@ -260,7 +261,7 @@ def test_a_world_is_closed_after_ctrl_c():
         " system: {scripted: {chat: 'app:chat', environment: 'app:world'}}}"
     )
     with subprocess.Popen(
-        [Path(sys.executable).with_name("oloproof"), "run"],
+        [Path(sys.executable).with_name("oloproof"), "run", "--executor", executor],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not Path("open").exists():

@@ -3,15 +3,17 @@
 import asyncio
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from distributed import KilledWorker
 
 from oloproof import CaseError, ConfigError, FatalError
-from oloproof_dask.shipping import load, perform
+from oloproof_dask.shipping import interrupt, load, perform
 
 DEATHS_ALONE = 2  # One could be chance, such as a machine taken away.
+SECONDS_TO_CLEAN_UP = 30
 SECONDS_BETWEEN_CHECKS = 5  # How often a waiting item asks whether the cluster has a worker.
 
 
@@ -61,6 +63,11 @@ class Dispatcher:
             if self._in_flight == 0:
                 self._idle.set()
         return await self._alone(item)
+
+    async def interrupt(self) -> None:
+        """Stop the items that workers are still running, once the run has given them up."""
+        with suppress(Exception):  # The cluster may be gone, and then so are they.
+            await asyncio.wait_for(self._client.run(interrupt, self._key), SECONDS_TO_CLEAN_UP)
 
     async def _alone(self, item: Any) -> Any:
         async with self._door:

@@ -1,5 +1,6 @@
 """The executor `dask`."""
 
+import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -9,7 +10,7 @@ from typing import Any, Self
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from oloproof import ConfigError
-from oloproof.plugin import Executor
+from oloproof.plugin import Executor, tidy_up
 from oloproof_dask.local import local_cluster
 from oloproof_dask.shipping import pack
 
@@ -66,7 +67,11 @@ class DaskExecutor(Executor):
             client = await self._connect(address, stack)
             dispatcher = Dispatcher(client, packed, self.wait)
             await dispatcher.check()
-            yield dispatcher.submit
+            try:
+                yield dispatcher.submit
+            except asyncio.CancelledError:
+                await tidy_up(dispatcher.interrupt())
+                raise
 
     async def _connect(self, address: str, stack: AsyncExitStack) -> Any:
         from distributed import Client

@@ -1,5 +1,6 @@
 """Getting the work, which holds the system, from the client to each worker."""
 
+import asyncio
 import io
 import pickle
 import sys
@@ -74,3 +75,10 @@ def perform(key: str, packed: bytes | None, item: Any) -> Done | None:
     if work is None:
         return None
     return Done(work(item))
+
+
+async def interrupt(key: str) -> None:
+    """On a worker: stop a run's cases, and wait while they clean up, as by closing environments."""
+    stop = getattr(_loaded.get(key), "interrupt", None)
+    if stop:
+        await asyncio.to_thread(stop)

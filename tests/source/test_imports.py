@@ -1,0 +1,18 @@
+"""No files import each other in a circle, even inside a function or only for types."""
+
+from graphlib import CycleError, TopologicalSorter
+
+import grimp
+import pytest
+
+from tests.released.names import packages
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = grimp.build_graph("oloproof_core", *packages(), cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert "oloproof_core.errors" in imports["oloproof_core.cli.main"]
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
