@@ -1,56 +1,13 @@
 import csv
 import io
-import json
 import random
 import shutil
 from pathlib import Path
 
 import pytest
 
-from oloproof import evaluate, load_run
-from oloproof.evaluators import RubricJudge
-from oloproof_fake_provider import FakeProvider
-
-POLICY = {"rules": [{"id": "floor", "metric": "good", "min": 0.5}]}
-
-
-def judged(verdicts, output="answer", policy=POLICY, **options):
-    """A run whose judge gives these verdicts, by case id."""
-
-    def reply(request):
-        verdict = verdicts[json.loads(request.messages[1]["content"])["input"]]
-        return json.dumps({"rationale": "HIDDEN", "pass": verdict, "value": verdict})
-
-    defaults = {"criterion": "good", "model": "m", "rubric_text": "Is it right?"}
-    judge = RubricJudge(provider=FakeProvider(reply), **defaults | options)
-    rows = [{"id": id, "input": id, "output": output, "expected": "reference"} for id in verdicts]
-    return evaluate(dataset=rows, evaluators=[judge], policy=policy)
-
-
-VERDICTS = {f"c{n}": n % 4 > 0 for n in range(60)}
-
-
-def export(cli, sample=1000, criterion="good", run="latest"):
-    Path("sheet.csv").unlink(missing_ok=True)
-    cli("labels", "export", run, "--criterion", criterion, "--sample", sample, "--out", "sheet.csv")
-    with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def save(rows, encoding="utf-8", **dialect):
-    with Path("sheet.csv").open("w", encoding=encoding, newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), **dialect)
-        writer.writeheader()
-        writer.writerows(rows)
-
-
-def label(cli, labels, by="tester", **which):
-    save([row | {"label": labels[row["case_id"]]} for row in export(cli, **which)])
-    cli("labels", "import", "sheet.csv", "--by", by)
-
-
-def validate(cli, *flags, criterion="good"):
-    return cli("evaluators", "validate", criterion, "--by", "tester", "--json", *flags).json()
+from oloproof import load_run
+from tests.labels.helpers import POLICY, VERDICTS, export, judged, label, save, validate
 
 
 @pytest.fixture
@@ -182,12 +139,13 @@ def test_a_committed_validation_decides_in_an_empty_store_at_the_policys_bar(cli
     assert judged(VERDICTS, policy=policy, model="another").gate.exit_code == 3
 
 
-def test_labellers_decide_by_majority_and_an_even_split_is_left_out(cli):
+def test_labellers_decide_by_majority_and_an_even_split_is_half_an_agreement(cli):
     judged(VERDICTS)
     label(cli, VERDICTS, by="first")
     label(cli, VERDICTS | {"c1": False}, by="second")
     found = validate(cli)
-    assert (found["n"], found["labelled_by"]) == (59, ["first", "second"])
+    assert (found["n"], found["labelled_by"]) == (60, ["first", "second"])
+    assert found["estimate"] == pytest.approx(59.5 / 60)
     label(cli, VERDICTS | {"c1": False}, by="third")
     assert [each["case_id"] for each in validate(cli)["disagreements"]] == ["c1"]
 
@@ -218,7 +176,8 @@ def test_a_sheet_survives_a_spreadsheet(cli):
     imported = cli("labels", "import", "sheet.csv", "--by", "tester").out
     assert "55 labels by tester. 5 rows had no label" in imported
     found = validate(cli)
-    assert (found["n"], found["estimate"]) == (55, 1)
+    assert (found["n"], found["estimate"]) == (60, pytest.approx(55 / 60))
+    assert found["disagreements"] == []
 
 
 @pytest.mark.parametrize(
