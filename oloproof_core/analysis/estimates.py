@@ -172,7 +172,9 @@ class Analysis:
 
     def _guesses_a_size(self, tally: Tally) -> bool:
         """Whether a case that never ran was given a number of parts that nothing guarantees."""
-        if not self.grouped and (self.max_group_size or self.equal_groups):
+        # Where each conversation is a unit that counts once, its length does not matter.
+        counts_once = self.equal_groups and all(len(case.verdicts) == 1 for case in tally)
+        if not self.grouped and (self.max_group_size or counts_once):
             return False
         has_parts = {bool(verdict.parts) for verdict in all_verdicts(tally) if verdict.applicable}
         return has_parts == {True, False}

@@ -21,10 +21,10 @@ def quantile(values: Array, weights: Array, share: float) -> float:
     return float(values[order[at]])
 
 
-def equal_weights(units: Units) -> Array:
-    """Weights for values, such that each unit counts once."""
-    weights: Array = 1 / np.bincount(units)[units]
-    return weights
+def once_a_unit(weights: Array, units: Units) -> Array:
+    """The weights, scaled so that each unit counts once."""
+    scaled: Array = weights / np.bincount(units, weights)[units]
+    return scaled
 
 
 def at_least_and_most(values: Array) -> tuple[Array, Array]:
@@ -46,16 +46,16 @@ def independent_limits(values: Array, share: float, level: float) -> tuple[float
 
 
 def clustered_limits(
-    values: Array, units: Units, share: float, level: float
+    values: Array, weights: Array, units: Units, share: float, level: float
 ) -> tuple[float, float]:
     """Limits for values that come in units, from the Dirichlet bound on each unit's share below."""
     least, most = at_least_and_most(values)
     steps = np.unique(np.append(values[np.isfinite(values)], 0.0))
-    sizes = np.bincount(units)
+    sizes = np.bincount(units, weights)
 
     def shares_up_to(step: float, filled: Array) -> Array:
-        shares: Array = np.bincount(units, filled <= step) / sizes
-        return shares
+        shares: Array = np.bincount(units, weights * (filled <= step)) / sizes
+        return shares.round(12)
 
     def could_reach(step: float) -> bool:
         return not _shows_above(1 - shares_up_to(step, least), 1 - share, level)

@@ -30,17 +30,20 @@ def percentile(name: str, series: Series, share: float, analysis: Analysis) -> E
     estimate, lower, upper = None, 0.0, math.inf
     method = "clustered_quantile" if clustered else "quantile"
     if seen.any():
-        weights = quantiles.equal_weights(units[seen])
+        weights = quantiles.once_a_unit(series.weights[seen], units[seen])
         estimate = quantiles.quantile(series.values[seen], weights, share)
         if analysis.on_suite:
             method = SUITE
+            weights = quantiles.once_a_unit(series.weights, units)
             least, most = quantiles.at_least_and_most(series.values)
-            lower = quantiles.quantile(least, quantiles.equal_weights(units), share)
-            upper = quantiles.quantile(most, quantiles.equal_weights(units), share)
+            lower = quantiles.quantile(least, weights, share)
+            upper = quantiles.quantile(most, weights, share)
         elif not clustered:
             lower, upper = quantiles.independent_limits(series.values, share, analysis.level)
         elif not too_few:
-            lower, upper = quantiles.clustered_limits(series.values, units, share, analysis.level)
+            lower, upper = quantiles.clustered_limits(
+                series.values, series.weights, units, share, analysis.level
+            )
 
     metric = Metric(
         name=name,

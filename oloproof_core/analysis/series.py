@@ -34,6 +34,8 @@ class Series(NamedTuple):
     """Every value of a measurement, with NaN for a missing one. Each case has at least one."""
 
     values: Array
+    weights: Array
+    """The turns of one conversation share a weight of 1, as a crashed one has no known length."""
     cases: NDArray[np.int64]
     """For each value, the number of its case, from 0."""
     groups: NDArray[np.int64]
@@ -45,7 +47,8 @@ class Series(NamedTuple):
 
     def case_means(self) -> Array:
         """A case with any missing value has no mean."""
-        means: Array = np.bincount(self.cases, self.values) / np.bincount(self.cases)
+        totals = np.bincount(self.cases, self.values * self.weights)
+        means: Array = totals / np.bincount(self.cases, self.weights)
         return means
 
     def divided_by(self, baseline: "Series") -> "Series":
@@ -53,7 +56,7 @@ class Series(NamedTuple):
         now, before = self.case_means(), baseline.case_means()
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = np.where((now == 0) & (before == 0), 1.0, now / before)
-        return Series(ratios, np.arange(len(ratios)), self.groups)
+        return Series(ratios, np.ones(len(ratios)), np.arange(len(ratios)), self.groups)
 
 
 class SeriesBuilder:
@@ -61,6 +64,7 @@ class SeriesBuilder:
 
     def __init__(self) -> None:
         self._values: dict[str, array[float]] = {}
+        self._weights: dict[str, array[float]] = {}
         self._cases: dict[str, array[int]] = {}
         self._groups = array("q")
         self._group_numbers: dict[str, int] = {}
@@ -78,11 +82,15 @@ class SeriesBuilder:
         names = repeats[0] if len(repeats) == 1 else {n: None for each in repeats for n in each}
         for name in names:
             if name not in self._values:
-                self._values[name], self._cases[name] = array("d"), array("q")
+                self._values[name] = array("d")
+                self._weights[name] = array("d")
+                self._cases[name] = array("q")
             for repeat in repeats:
                 found = repeat.get(name)
-                for value in found if isinstance(found, list) else [found]:
+                values = (found or [None]) if isinstance(found, list) else [found]
+                for value in values:
                     self._values[name].append(math.nan if value is None else value)
+                    self._weights[name].append(1 / len(values))
                     self._cases[name].append(case)
 
     def _group_number(self, group: str | None) -> int:
@@ -99,6 +107,7 @@ class SeriesBuilder:
         lacking = np.setdiff1d(np.arange(len(self._groups)), cases)
         return Series(
             values=np.append(values, np.full(len(lacking), math.nan)),
+            weights=np.append(np.array(self._weights.get(name, ()), float), np.ones(len(lacking))),
             cases=np.append(cases, lacking),
             groups=np.array(self._groups, np.int64),
         )

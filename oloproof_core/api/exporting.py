@@ -37,6 +37,7 @@ def export_run(run: Run, folder: Path, with_text: bool) -> list[Path]:
     with_text = with_text and stored.record.has_text
     record = stored.record.changed(policy=policy.as_stored() if policy.rules else None)
     summary = run.to_dict()
+    summary["attachments"] = stored.attachments()
     if not with_text:
         record = _without_text(record, policy)
         summary = {"id": run.id, "metrics": summary["metrics"]}

@@ -97,10 +97,11 @@ class Labelling:
         label = make_label(self._run, self._info, case, by, answer, draw, comment, turn)
         save_labels(self._run.store, [label])
 
-    def remove(self, case_id: str, *, by: str) -> None:
-        """Take back this person's label on a case, if they gave one."""
+    def remove(self, case_id: str, *, by: str, settlement: bool = False) -> None:
+        """Take back this person's label on a case, or their settlement of it, if there is one."""
+        origins = ("settled",) if settlement else ("draw", "spread", "declared")
         for label in self._labels_on(self._case(case_id)):
-            if label.by == person(by) and label.origin not in ("settled", "given"):
+            if label.by == person(by) and label.origin in origins:
                 remove_label(self._run.store, label)
 
     def settle(self, case_id: str, *, by: str, answer: str, comment: str | None = None) -> None:

@@ -3,6 +3,7 @@
 Each `start_` function raises ConfigError at once, or gives the coroutine that does the work.
 """
 
+import os
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from oloproof_core.api.variants import Variants, compare_all
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.options import located
 from oloproof_core.contracts.system import System
-from oloproof_core.errors import ConfigError
+from oloproof_core.errors import ConfigError, closest, suggest
 from oloproof_core.extensions.building import build_system
 from oloproof_core.gate.checking import rules_that_fit
 from oloproof_core.gate.policy import Policy, read_policy
@@ -86,6 +87,8 @@ def start_variants(
     if are_named and isinstance(baseline, str) and baseline in specs:
         baseline_tags = {"variant": baseline}
         baseline = specs.pop(baseline)
+    elif are_named and isinstance(baseline, str):
+        _refuse_a_misspelt_name(baseline, list(specs))
     if not specs:
         raise ConfigError("candidates: give at least one beside the baseline.")
 
@@ -116,6 +119,12 @@ def start_variants(
         return compare_all(dict(zip(sides, made, strict=True)), made_baseline, chosen)
 
     return work()
+
+
+def _refuse_a_misspelt_name(baseline: str, names: list[str]) -> None:
+    is_a_run = baseline.startswith(("latest", "run_", "tag:")) or os.path.isdir(baseline)  # noqa: PTH112
+    if not is_a_run and ":" not in baseline and closest(baseline, names, 0.75):
+        raise ConfigError(f'baseline: no system "{baseline}". {suggest(baseline, names)}')
 
 
 def _plan_sides(

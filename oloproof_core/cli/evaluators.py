@@ -136,7 +136,10 @@ def _show(measured: Measured, found: Agreement, labellers: LabellerAgreement | N
     _show_table(validation.table)
     if measured.disagreements:
         say(f"\n{count(len(measured.disagreements), 'disagreement')}", "bold")
-        print_table(["run", "case", "label", "judge"], measured.disagreements)
+        rows = [
+            [*each[:4], one_line("; ".join(each.comments), 160)] for each in measured.disagreements
+        ]
+        print_table(["run", "case", "label", "judge", "comments"], rows)
     say()
     for note in measured.notes:
         say(f"note: {note}")

@@ -137,5 +137,6 @@ def splits(run_id: str, criterion: str, store: str | None) -> None:
             rows.append([case_id, by, label.answer, one_line(label.comment or "", 160)])
     if rows:
         print_table(["case", "by", "label", "comment"], rows)
+    if not all(labelling.splits().values()):
         review = f"oloproof review {run_id} --criterion {criterion} --by NAME --settle"
         say(f"Settle them with `{review}`.")

@@ -104,7 +104,11 @@ def _settle(labelling: Labelling, criterion: str, by: str, again: bool) -> None:
         if action == "label":
             labelling.settle(todo[at], by=by, answer=answer)
             say(one_line(f"settled: {answer}"))
-        at = max(0, at - 1) if action == "undo" else at + 1
+        if action != "undo":
+            at += 1
+        elif at > 0:
+            at -= 1
+            labelling.remove(todo[at], by=by, settlement=True)
     splits = labelling.splits()
     say(f"\n{sum(splits.values())} of {len(splits)} splits are settled.")
     say(next_after_labelling(criterion))

@@ -78,7 +78,7 @@ class EvaluatorInfo(Stored):
 
     @property
     def spent(self) -> frozenset[str]:
-        """The contents of every case in the samples that its examples came from."""
+        """The digest of the input of every case in the samples that its examples came from."""
         return frozenset(_taught(self.identity).get("spent_cases", ()))
 
 

@@ -15,7 +15,7 @@ from oloproof_core.gate.metrics import Metrics
 from oloproof_core.gate.policy import Policy, State
 from oloproof_core.gate.rules import Rule
 from oloproof_core.labels.agreement import Agreement
-from oloproof_core.labels.matching import labelled_cases
+from oloproof_core.labels.matching import sampled_cases
 from oloproof_core.labels.status import current_agreement, latest_validations
 from oloproof_core.store.stored_run import StoredRun
 
@@ -134,7 +134,7 @@ class Assessment:
             baseline_id=self.baseline.id if self.baseline and rule.compares else None,
             level=self.metrics.level,
             judge=self.judges.get(criterion),
-            labelled=info is not None and not trusted and bool(labelled_cases(self.run, info)),
+            labelled=info is not None and not trusted and bool(sampled_cases(self.run, info)),
             judge_changed=any(validation.criterion == criterion for validation in validations),
             lost_cases=[case_id for case_id in lost if not self.policy.allows_removing(case_id)],
         )

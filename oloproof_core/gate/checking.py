@@ -51,7 +51,8 @@ def load_policy(
     if not policy.rules_for(comparing=may_compare or baseline is not None):
         raise ConfigError(
             f"{name}: every rule compares two runs, so it decides nothing on one. "
-            'Use `oloproof compare` or `--baseline`, or add a rule with "min" or "max".'
+            "Use `oloproof compare` or `--baseline`. To make a first baseline, add a rule with "
+            '"min", "max" or "max_failures", or run without the policy.'
         )
     return policy
 

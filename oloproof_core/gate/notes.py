@@ -36,6 +36,10 @@ def run_notes(assessment: Assessment, metrics: dict[str, Metric]) -> list[str]:
                 f"this run's labels contradict the judge of {judged.name}, whatever its validation "
                 f"says. Put the rule on {by_people.name}"
             )
+        if assessment.policy.min_failure_recall and info.uses_model and not info.has_passes:
+            notes.append(
+                f"min_failure_recall does not apply to {info.criterion}, which has no fails"
+            )
         for pattern in assessment.metrics.unmatched_patterns(info):
             notes.append(f'{info.criterion}: "{pattern}" matches nothing in the whole run')
     return notes

@@ -30,6 +30,15 @@ def number(value: Any) -> Any:
 
 
 Number = Annotated[float, BeforeValidator(number), WithJsonSchema({"type": ["number", "string"]})]
+
+
+def _not_a_bool(value: Any) -> Any:
+    if isinstance(value, bool):  # It would be read as 1 or 0.
+        raise ConfigError("should be a whole number, such as 0")
+    return value
+
+
+Count = Annotated[NonNegativeInt, BeforeValidator(_not_a_bool)]
 Positive = Annotated[Number, Field(gt=0)]
 
 
@@ -49,9 +58,9 @@ class Rule(Options):
     direction: Literal["higher", "lower"] = "higher"
     """Which way is better, in a comparison."""
     requires_manual_review: bool = False
-    max_failures: NonNegativeInt | None = None
+    max_failures: Count | None = None
     """How many of these very cases may fail."""
-    max_regressions: NonNegativeInt | None = None
+    max_regressions: Count | None = None
     """How many of these very cases may fail that passed in the baseline."""
     max_median_ratio: Positive | None = None
     """How many times the baseline's measurement the typical case may have."""

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from pydantic import TypeAdapter, ValidationError
 
 from oloproof_core.contracts.case import Judgment
-from oloproof_core.contracts.data import digest, to_json
+from oloproof_core.contracts.data import digest, printable, to_json
 from oloproof_core.contracts.measurements import check_recorded
 from oloproof_core.contracts.options import Options, explain, located, mapping
 from oloproof_core.contracts.records import EvaluatorInfo, RunRecord, Status
@@ -59,13 +59,13 @@ class _Line(Options):
 
 def read_export(folder: Path) -> StoredRun:
     """The folder's run, in a temporary store that lasts as long as it is used."""
-    record = _read_record(folder)
+    record, attachments = _read_run_file(folder)
     scratch = tempfile.mkdtemp(prefix="oloproof-")
     store = Store(scratch, create=True)
     store.is_temporary = True
     weakref.finalize(store, rmtree, scratch, ignore_errors=True)
     store.add_whole_run(record, _read_cases(folder, record))
-    return StoredRun(store, record)
+    return _with_attachments(StoredRun(store, record), attachments)
 
 
 def bring_into(store: Store, run: StoredRun) -> StoredRun:
@@ -76,10 +76,17 @@ def bring_into(store: Store, run: StoredRun) -> StoredRun:
     record = run.record.changed(id=f"run_{content.hexdigest()[:12]}")
     if find_stored_run(store, record.id) is None:
         store.add_whole_run(record, run.cases())
-    return StoredRun(store, record)
+    return _with_attachments(StoredRun(store, record), run.attachments())
 
 
-def _read_record(folder: Path) -> RunRecord:
+def _with_attachments(run: StoredRun, attachments: dict[str, Any]) -> StoredRun:
+    for name, data in attachments.items():
+        run.attach(printable(name), data)
+    return run
+
+
+def _read_run_file(folder: Path) -> tuple[RunRecord, dict[str, Any]]:
+    """The run's record, and what plugins had attached to it."""
     path = folder / RUN_FILE
     if not path.is_file():
         raise ConfigError(f"{folder} has no {RUN_FILE}, so it is no export. {_AGAIN}")
@@ -103,7 +110,9 @@ def _read_record(folder: Path) -> RunRecord:
     except ValueError as error:
         raise ConfigError(f"{path}, record: {error}. {_AGAIN}") from None
     status = Status.FINISHED if record.status is Status.FINISHED else Status.UNFINISHED
-    return record.changed(imported_from=str(folder), status=status, baseline_id=None)
+    with located(f"{path}, attachments"):
+        attachments = mapping(written.get("attachments", {}))
+    return record.changed(imported_from=str(folder), status=status, baseline_id=None), attachments
 
 
 def _check_record(record: RunRecord) -> None:

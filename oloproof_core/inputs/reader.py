@@ -1,5 +1,6 @@
 """What a dataset reader is, and the source that it reads."""
 
+import math
 import os
 from abc import abstractmethod
 from collections import Counter
@@ -82,8 +83,10 @@ class Source:
             return
         rows = self.objects
         if hasattr(rows, "to_dict"):
-            rows = map(_plain_cells, rows.to_dict("records"))
+            rows = map(_without_arrays, rows.to_dict("records"))
         for number, row in enumerate(rows, 1):
+            if isinstance(row, dict):
+                row = {column: value for column, value in row.items() if not _is_blank(value)}
             yield Record(f"row {number}", row)
 
     def reject(self, where: str, problem: str, case_id: str | None = None) -> None:
@@ -103,16 +106,10 @@ class Source:
         self.skipped.setdefault(str(case_id or "").strip() or own_id, where)
 
 
-def _plain_cells(row: dict[Any, Any]) -> dict[Any, Any]:
-    """A DataFrame's row, whose lists may be arrays and whose blank cells are NaN or NA."""
-    import pandas  # type: ignore[import-untyped,unused-ignore]
-
-    cells = {}
-    for column, value in row.items():
-        value = _without_arrays(value)
-        if isinstance(value, list | dict | tuple) or not pandas.isna(value):
-            cells[column] = value
-    return cells
+def _is_blank(cell: Any) -> bool:
+    """How pandas gives an empty cell."""
+    is_nan = isinstance(cell, float) and math.isnan(cell)
+    return is_nan or type(cell).__name__ in ("NaTType", "NAType")
 
 
 def _without_arrays(value: Any) -> Any:

@@ -73,6 +73,12 @@ class Judge(ChatModel, Evaluator):
 
     _taught: dict[str, Any] | None = None
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        # A subclass may have had a method or a property called `examples` before we had the option.
+        super().__init_subclass__(**options)
+        if "examples" in vars(cls) and "examples" not in inspect.get_annotations(cls):
+            cls.__annotations__ = inspect.get_annotations(cls) | {"examples": ClassVar[Any]}
+
     @abstractmethod
     def material(self, case: CaseContext) -> Any:
         """What the model is shown of the case, as JSON data."""

@@ -1,6 +1,5 @@
 """Reading a verdict out of a model's reply. In any doubt, there is none."""
 
-import json
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -59,7 +58,7 @@ def read_verdict(
         raise CaseError("unreadable verdict: the reply holds a verdict that is not valid JSON")
     if not verdicts:
         raise CaseError(f'unreadable verdict: the reply has no JSON object with "{key}"')
-    if _may_be_a_quotation(verdicts[-1], pieces.prose, shown):
+    if _may_be_a_quotation(key, verdicts[-1], pieces.prose, shown):
         raise CaseError("unreadable verdict: the reply may only be quoting a verdict")
     try:
         values = {scale.check(_unquoted(found[key], scale)) for found in verdicts}
@@ -70,30 +69,26 @@ def read_verdict(
     return values.pop(), verdicts[-1]
 
 
-def _may_be_a_quotation(verdict: dict[str, Any], prose: list[str], shown: str) -> bool:
+def _may_be_a_quotation(key: str, verdict: dict[str, Any], prose: list[str], shown: str) -> bool:
     """Whether words around the verdict may be about it, in place of the judge giving it."""
     prose = [text.replace("```json", "```") for text in prose]
     before, after = "".join(prose[:-1]), prose[-1]
     if not _has_words(before) and not _has_words(after):
         return False
-    # A verdict that the case itself holds was planted there.
-    if _letters(json.dumps(verdict, ensure_ascii=False)) in _letters(shown.replace("\\n", " ")):
+    if re.search(rf"""\b{key}\\*["']\s*:""", shown):  # The case itself holds something like one.
         return True
     if not _has_words(after):
         return False
-    # Words may follow only as a new sentence under a whole verdict, such as "Hope this helps!"
+    # Words may follow only as a new sentence, such as "Hope this helps!", under a whole verdict
+    # that opens the reply or has a code block to itself.
     rest_of_line, _, later_lines = after.partition("\n")
-    start_of_line = before.rpartition("\n")[2]
-    goes_on = _has_words(start_of_line + rest_of_line) or later_lines.lstrip("` \n")[:1].islower()
-    return goes_on or "rationale" not in verdict
+    stands_apart = not _has_words(before) or before.rstrip().endswith("```")
+    goes_on = _has_words(rest_of_line) or later_lines.lstrip("` \n")[:1].islower()
+    return goes_on or not stands_apart or "rationale" not in verdict
 
 
 def _has_words(text: str) -> bool:
     return re.search(r"\w", text) is not None
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", text).casefold()
 
 
 def _split(text: str) -> _Pieces:

@@ -26,7 +26,7 @@ def make_examples(runs: list[StoredRun], judge: EvaluatorInfo, most: int) -> dic
         if info.id != judge.id:
             continue
         labelled = labelled_cases(run, info, any_rubric=True)
-        spent.update(case.content for case in _whole_sample(run, info, labelled))
+        spent.update(case.input_digest for case in _whole_sample(run, info, labelled))
         for found in labelled.values():
             if _disagrees(found, info):
                 wrong.setdefault(label_digest(info, found.case), found)
@@ -46,7 +46,8 @@ def _whole_sample(
     run: StoredRun, info: EvaluatorInfo, labelled: dict[str, Labelled]
 ) -> list[StoredCase]:
     cases = [found.case for found in labelled.values()]
-    labels = [label for found in labelled.values() for label in found.labels]
+    fresh = [found for found in labelled.values() if found.case.input_digest not in info.spent]
+    labels = [label for found in fresh for label in found.labels]
     for draw in draws_of(labels):
         for drawn in sample_of(in_drawn_order(population(run, info), draw), draw.size):
             cases += run.case(drawn.id)[:1]

@@ -89,6 +89,6 @@ def sampled_cases(
     found = {}
     for case_id, (case, labels) in labelled_cases(run, info, any_rubric).items():
         counting = Labelled(case, [label for label in labels if label.origin != "given"])
-        if counting.votes and case.content not in spent:
+        if counting.votes and case.input_digest not in spent:
             found[case_id] = counting
     return found

@@ -10,7 +10,7 @@ from oloproof_core.contracts.scale import NOT_ASKED
 from oloproof_core.errors import ConfigError
 from oloproof_core.labels.matching import Labelled
 from oloproof_core.store.labels import load_labels
-from oloproof_core.store.rows import CaseColumn, StoredCase, content_digest, read_verdicts
+from oloproof_core.store.rows import CaseColumn, StoredCase, input_digest, read_verdicts
 from oloproof_core.store.stored_run import StoredRun
 
 
@@ -47,7 +47,7 @@ def population(run: StoredRun, info: EvaluatorInfo) -> list[CaseColumn]:
     spent = info.spent
     cases = []
     for case in run.verdicts(info.criterion, repeats=1, data=bool(spent)):
-        if spent and content_digest(case.data or "", case.group_id) in spent:
+        if spent and input_digest(case.data or "") in spent:
             continue
         verdict = read_verdicts(case.values)[0]
         if verdict.applicable and not (info.pairwise and verdict.parts == NOT_ASKED):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from oloproof_core.contracts.records import EvaluatorInfo, Validation
-from oloproof_core.labels.agreement import Agreement, Bars, Table, agreement
+from oloproof_core.labels.agreement import BLANK, Agreement, Bars, Table, agreement
 from oloproof_core.labels.answers import failing_classes
-from oloproof_core.labels.validation import Output, labelled_outputs, tabulate
+from oloproof_core.labels.validation import Output, blank_outputs, labelled_outputs, tabulate
 from oloproof_core.store.database import Database
 from oloproof_core.store.labels import load_labels, load_validations
 from oloproof_core.store.stored_run import stored_runs
@@ -40,7 +40,12 @@ def current_agreement(
     if not newer:
         return recorded
     run_ids = validation.run_ids
-    older = [o for o in outputs if o not in newer and (not run_ids or o.run.id in run_ids)]
+    older = [output for output in outputs if not _is_newer(output, validation)]
+    older = [output for output in older if not run_ids or output.run.id in run_ids]
+    # Its blanks still count. Any more belong to a sample that is still being labelled.
+    n_blank = sum(validation.table.get(BLANK, {}).values())
+    if n_blank:
+        older += blank_outputs(older + newer, judge)[:n_blank]
     if len(older) + len(newer) >= _total(validation.table) and (older or run_ids):
         updated = tabulate(older + newer, judge, validation.by)
     else:  # Its own labels are in another store, or their runs have been deleted.

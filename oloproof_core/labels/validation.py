@@ -45,6 +45,7 @@ class Disagreement(NamedTuple):
     case_id: str
     label: str
     verdict: str
+    comments: list[str]
 
 
 class Measured(NamedTuple):
@@ -91,7 +92,7 @@ def labelled_outputs(runs: Sequence[StoredRun], judge: EvaluatorInfo) -> list[Ou
     return list(outputs.values())
 
 
-def _blank_outputs(outputs: list[Output], judge: EvaluatorInfo) -> list[Output]:
+def blank_outputs(outputs: list[Output], judge: EvaluatorInfo) -> list[Output]:
     """Those that were drawn in the same samples, and that no one labelled."""
     samples = defaultdict(list)
     for output in outputs:
@@ -110,7 +111,7 @@ def _blank_outputs(outputs: list[Output], judge: EvaluatorInfo) -> list[Output]:
                 if drawn.id in labelled:
                     continue
                 case = drawn_from.case(drawn.id)[0]
-                if case.content in judge.spent or (info.pairwise and not case.rival()):
+                if case.input_digest in judge.spent or (info.pairwise and not case.rival()):
                     continue
                 stored = case.judgments.get(criterion) if info.id == judge.id else None
                 verdict = stored.read_verdict().value if stored else None
@@ -157,16 +158,19 @@ def measure(runs: Sequence[StoredRun], judge: EvaluatorInfo, by: str) -> Measure
     outputs = labelled_outputs(runs, judge)
     if all(output.label_classes(judge.scale) == [BLANK] for output in outputs):
         raise ConfigError(_no_labels(runs, judge))
-    outputs += _blank_outputs(outputs, judge)
+    outputs += blank_outputs(outputs, judge)
     validation = tabulate(outputs, judge, by)
 
     disagreements = []
     for output in outputs:
-        classes = sorted(set(output.label_classes(judge.scale)))
+        label, *others = sorted(set(output.label_classes(judge.scale)))
         verdict = class_of(judge.scale, output.verdict)
-        if classes not in ([verdict], [BLANK]):
-            label = " or ".join(classes)
-            disagreements.append(Disagreement(output.run.id, output.case.id, label, verdict))
+        # Whoever settles a split must not have seen the verdict on it.
+        if not others and label not in (verdict, BLANK):
+            comments = [each.comment for each in output.labelled.labels if each.comment]
+            disagreements.append(
+                Disagreement(output.run.id, output.case.id, label, verdict, comments)
+            )
     return Measured(validation, outputs, disagreements, _notes(outputs, judge, validation))
 
 
@@ -175,7 +179,7 @@ def _no_labels(runs: Sequence[StoredRun], judge: EvaluatorInfo) -> str:
     for run, info in evaluators_of(runs):
         if info.id == judge.id and judge.scale == info.scale:
             labelled = labelled_cases(run, info, any_rubric=True).values()
-            if any(found.case.content in judge.spent for found in labelled):
+            if any(found.case.input_digest in judge.spent for found in labelled):
                 return (
                     f"the labels on outputs of {judge.id} are spent, since its examples came from "
                     f"their sample. Label a fresh draw of other cases with {review}."
@@ -200,7 +204,8 @@ def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) 
     if splits:
         notes.append(
             f"on {splits} outputs the labellers are split evenly. Until someone settles it, each "
-            "is at most half an agreement"
+            f"is at most half an agreement: `oloproof review {outputs[0].run.id} --criterion "
+            f"{judge.criterion} --by NAME --settle`"
         )
     n_cases = len({output.case.digest for output in outputs})
     if n_cases < len(outputs):

@@ -71,6 +71,11 @@ def content_digest(data: str, group_id: str | None) -> str:
     return str(fields.get("content") or digest([fields["input"], fields["expected"], group_id]))
 
 
+def input_digest(data: str) -> str:
+    """Names a case by its input alone, which lasts when its reference or its group is corrected."""
+    return digest(read_json(data)["input"])
+
+
 class StoredJudgment(NamedTuple):
     """A judgment in three columns, so that analysis need not read the rationale."""
 
@@ -145,6 +150,10 @@ class StoredCase(NamedTuple):
     @property
     def content(self) -> str:
         return content_digest(self.data, self.group_id)
+
+    @property
+    def input_digest(self) -> str:
+        return input_digest(self.data)
 
     @property
     def output_digest(self) -> str:

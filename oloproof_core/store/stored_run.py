@@ -198,6 +198,10 @@ class StoredRun:
         found = self.store.query(sql, self.id, name)
         return json.loads(found[0][0]) if found else None
 
+    def attachments(self) -> dict[str, Any]:
+        found = self.store.query("SELECT name, data FROM attachments WHERE run = ?", self.id)
+        return {name: json.loads(text) for name, text in found}
+
     def has_attachments(self) -> bool:
         return bool(self.store.query("SELECT 1 FROM attachments WHERE run = ? LIMIT 1", self.id))
 
