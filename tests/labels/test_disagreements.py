@@ -55,6 +55,17 @@ def test_splits_are_listed_with_comments_and_without_the_verdict(cli, split):
     assert (split.splits(), split.disagreements()) == ({"c1": False, "c4": False}, ["c2"])
 
 
+def test_validating_does_not_show_the_verdict_on_an_open_split(cli, split):
+    printed = cli("evaluators", "validate", "good", "--by", "owner").out
+    listed = [line.split()[1] for line in printed.splitlines() if line.startswith("run_")]
+    assert listed == ["c2"]
+    assert "--settle" in printed
+
+
+def test_validating_lists_the_comments_on_a_disagreement(cli, split):
+    assert "The price is wrong." in cli("evaluators", "validate", "good", "--by", "owner").out
+
+
 @pytest.mark.parametrize("by", ["owner", "first"])
 def test_a_settlement_decides_a_split_and_leaves_the_labellers_agreement(cli, split, settle, by):
     assert validate(cli)["estimate"] == pytest.approx(58 / 60)
@@ -67,6 +78,18 @@ def test_a_settlement_decides_a_split_and_leaves_the_labellers_agreement(cli, sp
     assert split.agreement() == before
     assert validate(cli)["table"] == {"fail": {"fail": 15, "pass": 2}, "pass": {"pass": 43}}
     assert load_run().metrics["good.corrected"].n_missing == 0
+
+
+def test_settling_resumes_and_can_be_done_again(cli, split, settle):
+    assert "1 of 2 splits are settled" in settle("s f")
+    assert "1 of 1: case" in settle("f")
+    assert "--settle`" not in cli("labels", "splits", "latest", "--criterion", "good").out
+    settle("p p", "--relabel")
+    assert sorted(split.disagreements()) == ["c2", "c4"]
+
+
+def test_undo_takes_a_settlement_back(split, settle):
+    assert "0 of 2 splits are settled" in settle("f u q")
 
 
 def test_only_a_split_can_be_settled(split):

@@ -62,6 +62,16 @@ class CV(Plain):
         return f"like {self.examples}"
 
 
+class Prop(Plain):
+    @property
+    def examples(self):
+        return ["a"]
+
+    @property
+    def rubric(self):
+        return f"like {self.examples}"
+
+
 @pytest.mark.parametrize(
     ("judge", "options", "id"),
     [
@@ -71,6 +81,7 @@ class CV(Plain):
         (OwnPath, {}, "judge_44968b29afd6"),
         (OwnPath, {"examples": Path("ex.txt")}, "judge_4e506da85907"),
         (CV, {}, "judge_2ef1a140a5c3"),
+        (Prop, {}, "judge_a77a51069212"),
     ],
 )
 def test_a_users_judge_keeps_its_id_and_its_own_use_of_the_name_examples(judge, options, id):

@@ -63,6 +63,11 @@ def test_the_whole_sample_is_spent_and_a_fresh_draw_validates(cli, sample):
     assert (metric.n_observed, metric.n_missing) == (30, 0)
 
 
+def test_the_next_step_for_a_taught_judge_is_a_fresh_draw(sample):
+    step = judged(TRUTH, examples="examples.yaml").gate.decisions[0].next_step
+    assert "oloproof review" in step
+
+
 def test_a_case_stays_spent_with_another_output_and_in_a_teams_file(cli, sample):
     judged(TRUTH, output="another answer", examples="examples.yaml")
     lines = [f"{id},{TRUTH[id]}" for id in sample]
@@ -70,6 +75,23 @@ def test_a_case_stays_spent_with_another_output_and_in_a_teams_file(cli, sample)
     whose = ["--run", "latest", "--criterion", "good", "--random-sample"]
     cli("labels", "import", "ours.csv", "--by", "team", *whose)
     assert "spent" in cli("evaluators", "validate", "good", "--by", "tester", code=2).err
+
+
+def test_a_case_stays_spent_when_it_is_given_a_group(cli, sample):
+    run = judged(TRUTH, groups={id: id for id in TRUTH}, examples="examples.yaml")
+    assert not set(Labelling(run, "good").draw(100)) & set(sample)
+
+
+def test_a_second_round_keeps_the_first_and_spends_only_its_own_sample(cli, sample):
+    first = examples()
+    run = judged(TRUTH, examples="examples.yaml")
+    fresh = Labelling(run, "good").draw(10)
+    give(run, TRUTH | opposite(TRUTH, fresh[:1]), size=10)
+    write_examples(cli)
+    assert examples()["examples"][:-1] == first["examples"]
+    assert examples()["examples"][-1]["case"]["input"] == fresh[0]
+    third = Labelling(judged(TRUTH, examples="examples.yaml"), "good")
+    assert set(third.draw(100)) == TRUTH.keys() - {*sample, *fresh}
 
 
 def test_with_every_case_spent_there_is_nothing_to_draw(cli):

@@ -72,6 +72,31 @@ def test_later_labels_never_validate_by_themselves(cli):
     assert validate(cli)["validated"]
 
 
+@pytest.mark.parametrize("n_blank", [0, 1])
+def test_correcting_labels_undoes_a_validation_as_measuring_again_would(cli, n_blank):
+    run = judged(HUNDRED)
+    labelled = list(HUNDRED)[n_blank:]
+    give(run, {id: HUNDRED[id] for id in labelled})
+    assert validate(cli)["validated"]
+    give(run, opposite(HUNDRED, labelled[: 12 - n_blank]))
+    before = is_validated()
+    found = validate(cli)
+    assert (found["estimate"], found["validated"], before) == (0.88, False, False)
+
+
+def test_blanks_still_count_when_later_labels_are_weighed(cli):
+    verdicts = verdicts_of(120)
+    run = judged(verdicts)
+    first = Labelling(run, "good").draw(100)
+    give(run, {id: verdicts[id] for id in first[10:]}, size=100)
+    assert validate(cli)["validated"]
+    later = [id for id in verdicts if id not in first]
+    give(run, {id: verdicts[id] for id in later} | opposite(verdicts, later[:8]))
+    before = is_validated()
+    found = validate(cli)
+    assert (found["estimate"], found["validated"], before) == (0.85, False, False)
+
+
 def test_later_labels_undo_a_validation_file_from_another_store(cli):
     give(judged(VERDICTS), VERDICTS, size=30)
     validate(cli, "--out", "good.yaml")
@@ -216,3 +241,12 @@ def test_failure_recall_counts_any_failing_category_as_caught(cli):
     judged(verdicts, categories=["calm", "rude", "cold"], passing=["calm"])
     label(cli, verdicts | {"c2": "cold", "c0": "rude"})
     assert validate(cli)["failure_recall"] == pytest.approx(40 / 41)
+
+
+def test_a_bar_on_failure_recall_is_not_silently_dropped_for_scores(cli):
+    scores = {id: 5 if good else 1 for id, good in VERDICTS.items()}
+    policy = {"min_failure_recall": 0.99, "rules": [{"id": "floor", "metric": "good", "min": 2}]}
+    judged(scores, policy=policy, score_range=(1, 5))
+    label(cli, scores)
+    found = validate(cli)
+    assert "min_failure_recall" in str([found["notes"], found["advice"], load_run().notes])
