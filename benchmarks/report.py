@@ -51,6 +51,7 @@ def conversation(number: int) -> dict[str, Any]:
         "input": {"turns": [turn["asked"] for turn in turns]},
         "output": {"answer": turns[-1]["answer"]},
         "metadata": {"channel": rng.choice(["web", "phone", "email"])},
+        "measurements": {"turn_latency": [rng.lognormvariate(0, 0.5) for _ in turns]},
         "artifacts": {CONVERSATION: {"turns": turns, "declared_turns": TURNS}},
     }
 

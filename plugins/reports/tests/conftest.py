@@ -3,6 +3,7 @@ import os
 import runpy
 import shutil
 import sys
+from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -214,3 +215,18 @@ def logged():
         )
 
     return run
+
+
+@pytest.fixture
+def all_formats_say():
+    """`all_formats_say(result, TEXT...)` asserts so. Markdown has backticks for the “quotes”."""
+
+    def check(result, *texts, **options):
+        for format in ("html", "markdown", "junit", "notebook"):
+            report = unescape(result.report(format, **options).replace("</b>", ""))
+            for text in texts:
+                if format == "markdown":
+                    text = text.replace("“", "`").replace("”", "`")
+                assert text in report, format
+
+    return check

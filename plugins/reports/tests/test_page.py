@@ -42,7 +42,7 @@ def test_the_tutorial_leads_from_the_decision_to_the_turn_at_fault(visit, tutori
     expect(fault).to_be_in_viewport()
     expect(fault).to_contain_text("at fault: plan_coherent, plan")
     expect(fault.locator(".input")).to_contain_text("Does that include SSO?")
-    expect(page.locator("blockquote").first).to_contain_text("Judge text, not verified")
+    expect(page.locator("#case blockquote").first).to_contain_text("Judge text, not verified")
 
 
 def test_a_comparison_lists_regressions_first_with_transcripts_side_by_side(visit, tutorial):

@@ -1,7 +1,6 @@
 """Rules on measurements, counts, some cases, the suite alone and preferences, in every format."""
 
 import json
-from html import unescape
 
 import pytest
 from playwright.sync_api import expect
@@ -11,15 +10,6 @@ from oloproof.evaluators import PairwiseJudge
 from oloproof_fake_provider import FakeProvider
 
 ALONE = "This is about these cases alone, and not about traffic like them."
-
-
-def assert_every_format_says(result, *sentences):
-    for format in ("html", "markdown", "junit", "notebook"):
-        text = unescape(result.report(format).replace("</b>", ""))
-        for sentence in sentences:
-            if format == "markdown":
-                sentence = sentence.replace("“", "`").replace("”", "`")
-            assert sentence in text, format
 
 
 @pytest.mark.parametrize(
@@ -62,16 +52,18 @@ def assert_every_format_says(result, *sentences):
         ({"metric": "ok", "min": 1, "scope": "suite"}, [f"and 100% is required. {ALONE}"]),
     ],
 )
-def test_a_rule_on_a_run_is_explained(logged, rule, sentences):
-    assert_every_format_says(logged([False] * 2 + [True] * 18, rule), *sentences)
+def test_a_rule_on_a_run_is_explained(all_formats_say, logged, rule, sentences):
+    all_formats_say(logged([False] * 2 + [True] * 18, rule), *sentences)
 
 
-def test_missing_values_leave_a_checklist_open(logged):
+def test_missing_values_leave_a_checklist_open(all_formats_say, logged):
     counted = logged([True, True, None], {"metric": "ok", "max_failures": 0})
-    assert_every_format_says(counted, "0 of 2 cases failed", "the limit would be broken.")
+    all_formats_say(counted, "0 of 2 cases failed", "the limit would be broken.")
+    unjudged = logged([None], {"metric": "ok", "max_failures": 0})
+    all_formats_say(unjudged, "There is no result for “ok”, and the rule needs one.")
     rule = {"metric": "latency.p95", "max": 4, "scope": "suite"}
     timed = logged([True] * 3, rule, latencies=[1, 2, None])
-    assert_every_format_says(timed, "could have been of any size", "2 s or more, with no upper")
+    all_formats_say(timed, "could have been of any size", "2 s or more, with no upper")
 
 
 @pytest.mark.parametrize("format", ["html", "markdown", "junit", "notebook"])
@@ -96,14 +88,14 @@ def test_a_checklist_that_passes_is_not_taken_for_a_promise_about_traffic(logged
         ({"metric": "latency", "max_median_ratio": 1.1}, 0, "“latency” typically rose from zero."),
     ],
 )
-def test_a_rule_on_a_comparison_is_explained(logged, rule, before, sentence):
+def test_a_rule_on_a_comparison_is_explained(all_formats_say, logged, rule, before, sentence):
     baseline = logged([True] * 19 + [False], latencies=[before] * 20)
     candidate = logged([False] + [True] * 19, latencies=[1.5] * 20)
     policy = {"rules": [{"id": "r", "metric": "ok"} | rule]}
-    assert_every_format_says(Comparison(candidate, baseline, policy), sentence)
+    all_formats_say(Comparison(candidate, baseline, policy), sentence)
 
 
-def test_a_pairwise_judges_losses_are_regressions(visit):
+def test_a_pairwise_judges_losses_are_regressions(all_formats_say, visit):
     def prefers_longer(request):
         shown = request.messages[-1]["content"]
         first_is_longer = shown.index("at length") < shown.index("briefly")
@@ -120,7 +112,7 @@ def test_a_pairwise_judges_losses_are_regressions(visit):
         policy={"rules": [{"id": "r", "metric": "better", "kind": "superiority"}]},
     )
     sentence = "won on “better” more often than it lost, by 40 points. The rule asks for a lead."
-    assert_every_format_says(comparison, sentence)
+    all_formats_say(comparison, sentence)
     assert "contradicted itself on 0 of 10" in comparison.report("markdown")
     assert "Fuller." in comparison.candidate.report("html")
     page = visit(comparison.report("html"))

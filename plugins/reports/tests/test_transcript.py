@@ -1,6 +1,7 @@
 """How a conversation is drawn, in Chromium."""
 
 import json
+from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -128,3 +129,25 @@ def test_a_system_prompt_is_folded_prose_with_its_own_direction(visit, chats):
     prompt = page.locator("details", has_text="system").locator(".text")
     expect(prompt).to_be_hidden()
     expect(prompt.locator(".line")).to_have_attribute("dir", "rtl")
+
+
+def test_a_turns_passages_are_there_to_unfold(chats, visit):
+    passages = [{"id": "p1", "title": "Hours", "text": "We open at nine."}]
+    page = visit(chats([{"answer": "At nine.", "passages": passages}]).report("html"))
+    passage = page.locator("#case [data-turn='1'] details")
+    expect(passage.locator("summary")).to_contain_text("p1")
+    passage.locator("summary").click()
+    expect(passage.locator(".text")).to_contain_text("We open at nine.")
+
+
+def test_the_agent_examples_report_shows_the_wrong_argument(cli, monkeypatch, visit):
+    cli("init", "--example", "agent", "demo")
+    monkeypatch.chdir("demo")
+    cli("run", "--report", "report.html", code=1)
+    page = visit(Path("report.html").read_text(encoding="utf-8"))
+    mistake = 'cancel_booking: booking_id is "B103", expected "B104"'
+    expect(page.locator("header")).to_contain_text(mistake)
+    page.click("#start")
+    opened = page.locator("#case .fault details[open]")
+    expect(opened).to_contain_text("cancel_booking")
+    expect(opened.locator("pre")).to_contain_text('"booking_id": "B103"')

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from oloproof_reports.amounts import MEASUREMENT_KINDS
 from oloproof_reports.entries import metadata_of
-from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
+from oloproof_reports.outcomes import OUTCOMES, TROUBLE, Outcomes, Reading, selects
 from oloproof_reports.summary import Summary
 
 MOST_FILTER_KEYS = 50
@@ -21,6 +22,8 @@ class Place(NamedTuple):
     repeat: int
     outcome: str
     turn: int | None
+    about: str
+    """The criterion; or where the outcome is "highest", the measurement."""
 
 
 class Census:
@@ -54,6 +57,7 @@ class Census:
         self._examples: dict[tuple[str, str], tuple[tuple[bool, float], Place]] = {}
         self._values: dict[str, set[str] | None] = {}
 
+        self._highest: tuple[float, Place] | None = None
         self._keep = keep
         self._ranked: list[tuple[int, int, float, int, str, int]] = []
         for reading in outcomes if readings is None else readings:
@@ -89,9 +93,23 @@ class Census:
 
         examples = [self._examples[kind] for kind in kinds if kind in self._examples]
         for (singled_out, _), place in examples:
-            if singled_out and place.outcome != "improved":
+            if singled_out:
                 return place
+        only_measurements = all(
+            each.metric.kind in MEASUREMENT_KINDS for each in self._summary.unmet
+        )
+        if self._highest is not None and (only_measurements or not examples):
+            return self._highest[1]
         return examples[0][1] if examples else None
+
+    @property
+    def start_reason(self) -> str | None:
+        """What went wrong in the case to open first, in an evaluator's words or an error's."""
+        start = self.start
+        if start is None or start.outcome not in TROUBLE or not self._summary.include_text:
+            return None
+        outcomes = Outcomes(self._summary)
+        return outcomes.reason(outcomes.find(start.id, start.repeat), start.about)
 
     @property
     def metadata_values(self) -> dict[str, list[str]]:
@@ -112,8 +130,9 @@ class Census:
             size = (finding.singled_out, abs(finding.merit))
             example = self._examples.get((criterion, finding.outcome))
             if example is None or size > example[0]:
-                place = Place(case.id, case.repeat, finding.outcome, finding.turn)
+                place = Place(case.id, case.repeat, finding.outcome, finding.turn, criterion)
                 self._examples[criterion, finding.outcome] = (size, place)
+        self._note_measurement(reading)
         for key, value in metadata_of(case, self._summary).items():
             self._note_value(key, value)
         self._ranked.append((*reading.rank, self.totals.total(), case.id, case.repeat))
@@ -136,6 +155,23 @@ class Census:
                 outcome = min(outcome, earlier, key=OUTCOMES.index)
             self._counted_outcomes[criterion] = outcome
             self.by_criterion[criterion][outcome] += 1
+
+    def _note_measurement(self, reading: Reading) -> None:
+        """Keeps the case that has the most of the first measurement that is over its ceiling."""
+        case = reading.case
+        for decision in self._summary.unmet:
+            _, ceiling = decision.accepts
+            if decision.metric.kind not in MEASUREMENT_KINDS or ceiling is None:
+                continue
+            name = decision.metric.criterion
+            measured = case.measurements.get(name) if selects(decision, reading.sides) else None
+            for value in measured if isinstance(measured, list) else [measured]:
+                if value is not None and (self._highest is None or value > self._highest[0]):
+                    self._highest = (
+                        value,
+                        Place(case.id, case.repeat, "highest", None, name),
+                    )
+            return
 
     def _note_value(self, key: str, value: str) -> None:
         if key not in self._values and len(self._values) < MOST_FILTER_KEYS:

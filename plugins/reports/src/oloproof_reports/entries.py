@@ -16,6 +16,8 @@ LONGEST_TEXT = 50_000
 NO_VALUE = "(none)"
 """What `slices` calls the value of a key that a case lacks."""
 
+_NO_TEXT = Block("no text", "This run was exported with --no-text.")
+
 Data = dict[str, Any]
 
 
@@ -65,7 +67,7 @@ def case_entry(reading: Reading, summary: Summary) -> Data:
     entry["metadata"] = list(metadata_of(case, summary).items())
     if summary.include_text and case.expected is not None:
         entry["expected"] = shown_text(case.expected)
-    if reading.unpaired == "edited" and summary.include_text:
+    if reading.unpaired == "edited" and summary.include_text and summary.runs["baseline"].has_text:
         old_expected = reading.sides[0].expected
         if old_expected != case.expected:
             entry["expected before"] = shown_text(old_expected)
@@ -75,7 +77,11 @@ def case_entry(reading: Reading, summary: Summary) -> Data:
     names = list(summary.runs)[-len(reading.sides) :]
     entry["sides"] = []
     for name, result in zip(names, reading.sides, strict=True):
-        side = transcript(result) if summary.include_text else {"blocks": []}
+        side: Data = {"blocks": []}
+        if summary.include_text and summary.runs[name].has_text:
+            side = transcript(result)
+        elif summary.include_text:
+            side = {"blocks": [_block(_NO_TEXT)]}
         if summary.compares:
             side["name"] = name
         side["judgments"] = []
@@ -98,8 +104,6 @@ def transcript(case: CaseContext) -> Data:
         {'style': 'input', 'label': 'user', 'text': 'What does the team plan cost?', 'turn': 1}
     """
     blocks = render_case(case)
-    if case.input is None and case.output is None and not case.artifacts:
-        blocks = [Block("no text", "None was kept, as in an export made with --no-text.")]
     if isinstance(case, CaseResult) and case.error:
         cause, _, traceback = case.error.partition("\n")
         blocks.append(Block("error", cause, "error"))
@@ -109,7 +113,16 @@ def transcript(case: CaseContext) -> Data:
 
 
 def metadata_of(case: CaseResult, summary: Summary) -> dict[str, str]:
-    """The metadata that a page may show of a case, with a value for each slice's key."""
+    """The metadata that a page may show of a case, with a value for each slice's key.
+
+    Args:
+        case: The case.
+        summary: Its result, which says whether text is to be left out.
+
+    Example:
+        >>> metadata_of(run.case("conv_00"), summary)["pattern"]
+        'follow_up'
+    """
     metadata = dict(case.metadata) if summary.include_text else {}
     for key in summary.slice_keys:
         try:

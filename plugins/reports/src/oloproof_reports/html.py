@@ -9,9 +9,10 @@ from hashlib import sha256
 from markupsafe import Markup
 from pydantic import PositiveFloat
 
-from oloproof import Comparison, Run
+from oloproof import Comparison, Run, Variants
 from oloproof_reports import parts
 from oloproof_reports.census import Census
+from oloproof_reports.contest import Contest
 from oloproof_reports.entries import case_entry
 from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
 from oloproof_reports.summary import Summary, SummaryReporter
@@ -64,6 +65,15 @@ class Html(SummaryReporter):
             limits=f"{self.max_megabytes:g} MB and {MOST_CASES:,} cases",
             case_browser=parts.case_browser(summary, census),
             script=Markup(script),
+        )
+
+    def render_variants(self, variants: Variants) -> str:
+        """A page that says which candidates may ship, and why the others may not."""
+        style = parts.stylesheet()
+        return templates.get_template("variants.html").render(
+            contest=Contest(variants, self),
+            content_policy=_content_policy("", style),
+            style=Markup(style),
         )
 
     def _entries(self, summary: Summary, census: Census, left_out: Counter[str]) -> Iterator[str]:

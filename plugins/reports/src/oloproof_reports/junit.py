@@ -7,18 +7,22 @@ from io import BytesIO
 
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from oloproof import Comparison, Decision, Run, State
+from oloproof import Comparison, Decision, Run, State, Variants
 from oloproof.plugin import format_interval, printable
+from oloproof_reports import tables
+from oloproof_reports.contest import Contest
 from oloproof_reports.exact import counts, finding
 from oloproof_reports.plain_words import PlainWords
 from oloproof_reports.summary import Summary, SummaryReporter
+
+Unmet = type[Failure | Skipped]
 
 
 class JUnit(SummaryReporter):
     """A test case for each rule. One that does not pass fails if it blocks, else is skipped.
 
     Args:
-        include_text: Has no effect, since the file holds nothing that users or judges wrote.
+        include_text: False leaves out the plugins' tables that hold text.
         slices: Metadata keys to give metrics by, in place of the run's own.
 
     Example:
@@ -28,37 +32,94 @@ class JUnit(SummaryReporter):
     def render(self, result: Run | Comparison) -> str:
         """The XML document."""
         summary = self.summary(result, guess_slices=False)
-        suite = TestSuite(printable(f"oloproof: {summary.title}"))
-        for name, value in _properties(summary).items():
-            suite.add_property(printable(name), value)
-        suite.add_testcases(_tests(summary))
+        return _document([_suite(summary.title, summary, Failure)])
 
-        document = JUnitXml()
-        document.add_testsuite(suite)
-        document.update_statistics()  # type: ignore[no-untyped-call]
-        file = BytesIO()
-        document.write(file, pretty=True)
-        return file.getvalue().decode()
+    def render_variants(self, variants: Variants) -> str:
+        """A suite for each candidate. While any may ship, the others' unmet rules are skipped."""
+        contest = Contest(variants, self)
+        blocked = Skipped if contest.allowed else Failure
+        overall = TestSuite(printable(f"oloproof: {contest.title}"))
+        overall.add_property("may ship", printable(", ".join(contest.allowed)))
+        overall.add_testcases([_choice_test(contest)])
+        suites = [overall]
+        for name, summary in contest.summaries.items():
+            suites.append(_suite(name, summary, blocked, classname=f"oloproof.{name}"))
+        return _document(suites)
 
 
-def _properties(summary: Summary) -> dict[str, str]:
-    """The runs' ids, and every metric of the whole and of each slice."""
+def _document(suites: list[TestSuite]) -> str:
+    document = JUnitXml()
+    for suite in suites:
+        document.append(suite)
+    document.update_statistics()  # type: ignore[no-untyped-call]
+    file = BytesIO()
+    document.write(file, pretty=True)
+    return file.getvalue().decode()
+
+
+def _suite(title: str, summary: Summary, blocked: Unmet, classname: str = "oloproof") -> TestSuite:
+    suite = TestSuite(printable(f"oloproof: {title}"))
+    for name, value in _properties(summary) + _listings(summary):
+        suite.add_property(printable(name), printable(value))
+    tests = _tests(summary, blocked)
+    for test in tests:
+        test.classname = printable(classname)
+    suite.add_testcases(tests)
+    return suite
+
+
+def _choice_test(contest: Contest) -> TestCase:
+    name = "a candidate may be released"
+    lines = [f"{contest.verdict.headline}. {contest.verdict.detail}"]
+    if contest.allowed:
+        return _passed_test(name, [f"May ship: {', '.join(contest.allowed)}.", *lines])
+    if contest.variants.exit_code == 0:
+        return _unmet_test(name, Skipped, "NO_POLICY", lines)
+    return _unmet_test(name, Failure, "BLOCK", lines)
+
+
+def _properties(summary: Summary) -> list[tuple[str, str]]:
+    """The runs' ids and tags, and every metric of the whole and of each slice."""
     metrics = dict(summary.metrics)
     for key, by_name in summary.slices.items():
         for name, by_value in by_name.items():
             for value, metric in by_value.items():
                 metrics[f"{name}, {key}={value}"] = metric
 
-    properties = {side: run.id for side, run in summary.runs.items()}
+    properties = []
+    for side, run in summary.runs.items():
+        properties.append((side, run.id))
+        properties += [(f"{side} tag {key}", value) for key, value in run.tags.items()]
     for name, metric in metrics.items():
-        properties[name] = f"{format_interval(metric, summary.compares)}; {counts(metric)}"
+        properties.append((name, f"{format_interval(metric, summary.compares)}; {counts(metric)}"))
+    for metric in summary.uncompared_metrics:
+        figures = f"{format_interval(metric)}; {counts(metric)}"
+        properties.append((f"{metric.name}, the candidate alone", figures))
     return properties
 
 
-def _tests(summary: Summary) -> list[TestCase]:
+def _listings(summary: Summary) -> list[tuple[str, str]]:
+    """A property for each change to the suite, and for each row of each table."""
+    properties = []
+    for change in tables.suite_changes(summary):
+        more = f" and {change.n_unnamed:,} more" if change.n_unnamed else ""
+        properties.append((change.heading, ", ".join(change.names) + more))
+    measured = tables.measurement_table(summary)
+    shown = tables.plugin_tables(summary)
+    for table in shown if measured is None else [measured, *shown]:
+        for row in table.rows:
+            cells = [f"{header}: {cell}" for header, cell in zip(table.headers, row, strict=False)]
+            properties.append((f"{table.title}, {''.join(row[:1])}", "; ".join(cells[1:])))
+        if table.note:
+            properties.append((table.title, table.note))
+    return properties
+
+
+def _tests(summary: Summary, blocked: Unmet) -> list[TestCase]:
     tests = []
     if summary.gate is not None:
-        tests += [_rule_test(decision, PlainWords(summary)) for decision in summary.gate.decisions]
+        words = PlainWords(summary)
+        tests += [_rule_test(decision, words, blocked) for decision in summary.gate.decisions]
     if summary.unfinished:
         tests.append(_unmet_test("the run finished", Failure, "UNFINISHED", summary.unfinished))
     elif summary.gate is None:
@@ -67,23 +128,25 @@ def _tests(summary: Summary) -> list[TestCase]:
     return tests
 
 
-def _rule_test(decision: Decision, words: PlainWords) -> TestCase:
+def _rule_test(decision: Decision, words: PlainWords, blocked: Unmet) -> TestCase:
     reasons = ", ".join(decision.reasons)
     headline = f"{decision.state} ({reasons}): {decision.metric.name} {finding(decision)}"
     lines = [headline, counts(decision.metric), words.explain(decision)]
     if decision.next_step:
         lines.append(decision.next_step)
     if decision.state is not State.PASS:
-        result = Failure if decision.blocks else Skipped
+        result = blocked if decision.blocks else Skipped
         return _unmet_test(decision.rule, result, str(decision.state), lines)
-    test = TestCase(printable(decision.rule), "oloproof")
+    return _passed_test(decision.rule, lines)
+
+
+def _passed_test(name: str, lines: list[str]) -> TestCase:
+    test = TestCase(printable(name), "oloproof")
     test.system_out = printable("\n".join(lines))
     return test
 
 
-def _unmet_test(
-    name: str, result: type[Failure | Skipped], kind: str, lines: list[str]
-) -> TestCase:
+def _unmet_test(name: str, result: Unmet, kind: str, lines: list[str]) -> TestCase:
     """A test case that failed or was skipped. The first line is its message."""
     outcome = result(printable(lines[0]), kind)
     outcome.text = printable("\n".join(lines))

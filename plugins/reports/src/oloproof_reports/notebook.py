@@ -1,7 +1,7 @@
 """What a notebook shows for a result."""
 
-from oloproof import Comparison, Run
-from oloproof_reports.plain_words import PlainWords
+from oloproof import Comparison, Run, Variants
+from oloproof_reports.contest import Contest
 from oloproof_reports.summary import SummaryReporter
 from oloproof_reports.templating import templates
 
@@ -21,5 +21,9 @@ class Notebook(SummaryReporter):
         """A fragment of HTML."""
         # Guessing reads every case, which is too slow for something that a cell shows unasked.
         summary = self.summary(result, guess_slices=False)
-        template = templates.get_template("notebook.html")
-        return template.render(summary=summary, words=PlainWords(summary))
+        return templates.get_template("notebook.html").render(summary=summary)
+
+    def render_variants(self, variants: Variants) -> str:
+        """A table of the candidates, with each one's own tables folded under it."""
+        template = templates.get_template("notebook_variants.html")
+        return template.render(contest=Contest(variants, self))

@@ -1,9 +1,10 @@
 """How each case came out on each criterion, and which turns are at fault."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from oloproof import CaseResult, Comparison, Judgment
+from oloproof import CaseResult, Comparison, Decision, Judgment
 from oloproof.plugin import as_text, lookup
 from oloproof_reports.exact import choices_of
 from oloproof_reports.summary import Summary
@@ -25,20 +26,27 @@ class Finding(NamedTuple):
     merit: float
     """Higher is better. It orders the cases that have the same outcome."""
     singled_out: bool = False
-    """Whether the `where` of an unmet rule on this criterion selects the case."""
+    """Whether it is in trouble, and the `where` of an unmet rule selects it."""
 
 
 class Reading(NamedTuple):
-    """One case, or one pair of cases, with its findings."""
+    """One case, or one pair of cases, with its findings. `Outcomes` makes them.
+
+    Args:
+        sides: The case; in a comparison, the baseline's result, if any, and then the candidate's.
+        findings: By criterion, with those of unmet rules first.
+        criterion: The criterion to look at: the first of those with the gravest outcome.
+        unpaired: In a comparison, "added" or "edited" for a case that has no pair.
+
+    Example:
+        >>> Outcomes(summary).find("conv_00").outcome
+        'failed'
+    """
 
     sides: tuple[CaseResult, ...]
-    """The case; or in a comparison the baseline's result, if any, and then the candidate's."""
     findings: dict[str, Finding]
-    """By criterion, with those of unmet rules first."""
     criterion: str
-    """The criterion to look at: the first of those with the gravest outcome."""
     unpaired: str | None = None
-    """In a comparison, "added" or "edited" for a case that has no pair."""
 
     @property
     def case(self) -> CaseResult:
@@ -102,12 +110,9 @@ class Outcomes:
             return "not applicable"
         if self._summary.run.counts_against(criterion, judgment):
             return "failed"
-        if self._each_part_is_capped(criterion) and judgment.parts:
-            # The case's own value is true only if every turn's is, but here one is too many.
-            if any(part is True for part in judgment.parts):
-                return "failed"
-            if None in judgment.parts or judgment.errored_parts:
-                return "missing"
+        has_unknown_part = None in judgment.parts or judgment.errored_parts
+        if has_unknown_part and self._each_part_is_capped(criterion):  # It could be a true one.
+            return "missing"
         if judgment.missing:
             return "missing"
         if judgment.errored and not self._wanted(criterion):  # An error never helps a case.
@@ -136,6 +141,20 @@ class Outcomes:
         if explains_false_turns and not self._wanted(criterion):
             return None
         return judgment.rationale
+
+    def reason(self, reading: Reading, criterion: str) -> str | None:
+        """Why a case has its outcome on a criterion, in an evaluator's words or an error's."""
+        judgment = reading.case.judgments[criterion]
+        old_judgment = reading.sides[0].judgments.get(criterion)
+        if judgment.missing:
+            return judgment.missing
+        if (
+            reading.findings[criterion].outcome == "missing"
+            and old_judgment
+            and old_judgment.missing
+        ):
+            return old_judgment.missing
+        return self.rationale(criterion, judgment)
 
     def _wanted(self, criterion: str) -> bool:
         return criterion not in self._summary.capped_criteria
@@ -190,19 +209,22 @@ class Outcomes:
             if outcome == "improved":
                 turns = self.turns_at_fault(criterion, old_judgment)
         turn = turns[0] if turns else None
-        return Finding(outcome, turn, merit, self._is_singled_out(criterion, sides))
+        singled_out = outcome in TROUBLE and self._is_singled_out(criterion, sides)
+        return Finding(outcome, turn, merit, singled_out)
 
     def _is_singled_out(self, criterion: str, sides: tuple[CaseResult, ...]) -> bool:
         for decision in self._summary.unmet:
-            if decision.where and decision.metric.criterion == criterion:
-                choices = choices_of(decision)
-                if any(_has_metadata(case, choices) for case in sides):
-                    return True
+            is_targeted = decision.where and decision.metric.criterion == criterion
+            if is_targeted and selects(decision, sides):
+                return True
         return False
 
 
-def _has_metadata(case: CaseResult, choices: dict[str, list[str]]) -> bool:
-    try:
-        return all(as_text(lookup(case.metadata, key)) in choices[key] for key in choices)
-    except KeyError:
-        return False
+def selects(decision: Decision, sides: tuple[CaseResult, ...]) -> bool:
+    """Whether a rule is on a case: its `where`, if it has one, matches either side's metadata."""
+    choices = choices_of(decision)
+    for case in sides:
+        with suppress(KeyError):
+            if all(as_text(lookup(case.metadata, key)) in choices[key] for key in choices):
+                return True
+    return False

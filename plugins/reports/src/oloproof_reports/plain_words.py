@@ -104,7 +104,7 @@ class PlainWords:
         metric = decision.metric
         sentences = []
         if metric.n_missing and metric.kind != "count" and _rests_on_interval(decision):
-            sentences.append(f"With those, it could be {_range(decision)}, {_upshot(decision)}.")
+            sentences.append(f"So it could be {_range(decision)}, {_upshot(decision)}.")
         sentences.append(
             f"This is about these {self._summary.unit}s alone, and not about traffic like them."
         )
@@ -126,6 +126,8 @@ def _required_level(decision: Decision) -> str:
         at_least = "" if metric.kind == "rate" else "at least "
         return f"{at_least}{exactly(metric, floor)} is required"
     assert ceiling is not None
+    if metric.kind == "count" and metric.estimate is None:
+        return "the rule needs one"
     if metric.kind == "count":
         return f"at most {exactly(metric, ceiling)} may" if ceiling else "none may"
     return f"at most {exactly(metric, ceiling)} is allowed"

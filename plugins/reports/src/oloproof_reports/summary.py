@@ -104,11 +104,20 @@ class Summary:
         if self.gate is None:
             advice = "There is no policy. Name one with `--policy FILE` to get a decision."
             return Verdict("none", "No decision", advice)
-        reach = _reach(self.decisions)
         if self.gate.action is Action.WARN:
             why = "Not every rule passes, but the policy does not block on those."
-            return Verdict("unsure", "May be released, with warnings", why + reach)
-        return Verdict("good", "May be released", "Every rule passes." + reach)
+            return Verdict("unsure", "May be released, with warnings", why + self.reach)
+        return Verdict("good", "May be released", "Every rule passes." + self.reach)
+
+    @property
+    def reach(self) -> str:
+        """A sentence to append, so that a checklist's pass is not taken for more than it is."""
+        scopes = {decision.scope for decision in self.decisions}
+        if "suite" not in scopes:
+            return ""
+        subject = "Some rules are" if "traffic" in scopes else "The rules are"
+        caution = "do not show that traffic like them would pass"
+        return f" {subject} about these cases alone, and {caution}."
 
     @cached_property
     def unfinished(self) -> list[str]:
@@ -296,15 +305,6 @@ class SummaryReporter(Reporter):
         return Summary(
             result, include_text=self.include_text, slices=self.slices, guess_slices=guess_slices
         )
-
-
-def _reach(decisions: list[Decision]) -> str:
-    """A sentence that keeps a checklist's pass from being taken for a promise about traffic."""
-    scopes = {decision.scope for decision in decisions}
-    if "suite" not in scopes:
-        return ""
-    subject = "Some rules are" if "traffic" in scopes else "The rules are"
-    return f" {subject} about these cases alone, and do not show that traffic like them would pass."
 
 
 def _mishaps(run: Run) -> list[Note]:

@@ -12,6 +12,9 @@ from oloproof_reports.amounts import MEASUREMENT_KINDS
 from oloproof_reports.axis import axis_for
 from oloproof_reports.entries import shown_text
 from oloproof_reports.exact import choices_of, counts, requirement
+from oloproof_reports.first_cases import first_cases
+from oloproof_reports.plain_words import PlainWords
+from oloproof_reports.tables import measurement_table, plugin_tables, suite_changes
 
 
 def _spelled_out(value: Any) -> Any:
@@ -53,6 +56,11 @@ templates.globals["link_to_cases_of"] = _link_to_cases_of
 templates.filters |= {
     "axis": axis_for,
     "counts": counts,
+    "first_cases": first_cases,
+    "measurement_table": measurement_table,
+    "plugin_tables": plugin_tables,
+    "suite_changes": suite_changes,
+    "words": PlainWords,
     "interval": format_interval,
     "requirement": requirement,
     "thousands": "{:,}".format,

@@ -53,12 +53,19 @@ function drawVerdicts(side, turnNodes) {
   return el("div", { className: "side verdicts" }, side.name && el("h4", {}, side.name), judgments, measurements);
 }
 
-/** Marks a turn with the criteria that blame it. A reason goes under the first turn that it blames. */
+/**
+ * Marks a turn with the criteria that blame it, and opens the calls that their reasons name.
+ * A reason goes under the first turn that it blames.
+ */
 function markFaults({ side, turn, node, heading }) {
   const faults = side.judgments.filter((judgment) => judgment.turns?.includes(turn));
   if (faults.length === 0) return;
   node.classList.add("fault");
   heading.append(badge("failed", `at fault: ${faults.map((fault) => fault.criterion).join(", ")}`));
+  const namesGiven = faults.flatMap((fault) => fault.rationale?.match(/[\w-]+/g) ?? []);
+  for (const call of node.querySelectorAll("[data-tool]")) {
+    if (namesGiven.includes(call.dataset.tool)) call.open = true;
+  }
   for (const fault of faults) {
     if (fault.turns[0] === turn && fault.rationale) node.append(drawRationale(fault, `${fault.criterion} · `));
   }

@@ -8,7 +8,8 @@ const PLAIN_FILTERS = ["search", "scope", "criterion", "outcome"];
 /** The findings that a row shows: those that the filters ask about, or else the notable ones. */
 function findingsToShow(row, view) {
   if (view.criterion) return row.findings.filter((finding) => finding.criterion === view.criterion);
-  const outcomes = notableOutcomes(row);
+  // Beside a failure, the criteria that only say "added" or "edited" would be clutter.
+  const outcomes = notableOutcomes(row).filter((outcome) => outcome !== row.unpaired || outcome === row.outcome);
   if (view.outcome) outcomes.unshift(view.outcome);
   const inOrder = [...new Set(outcomes)];
   return inOrder.flatMap((outcome) => row.findings.filter((finding) => finding.outcome === outcome));

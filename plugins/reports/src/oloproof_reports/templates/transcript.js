@@ -39,7 +39,9 @@ function drawDetail(block) {
   const isProse = block.kind === "system" || block.kind === "passage";
   const body = isProse ? drawText(block.text) : el("pre", { dir: "ltr" }, block.text);
   body.classList.add("searched");
-  return el("details", { className: failed ? "block detail failed" : "block detail", open: failed }, summary, body);
+  const node = el("details", { className: failed ? "block detail failed" : "block detail", open: failed }, summary, body);
+  if (block.kind === "tool") node.dataset.tool = block.label.split(" ").at(-1);
+  return node;
 }
 
 function drawBlock(block) {
