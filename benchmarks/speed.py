@@ -52,7 +52,7 @@ def _inspect_ai(bench: Bench, n: int, *url: str) -> Callable[[], Cost]:
 
 def echo(bench: Bench) -> Iterator[Figure]:
     ours, theirs = in_turns(5, lambda: bench.run(10_000), _pydantic_evals(bench, 10_000))
-    yield _time_ratio("10,000 cases: time / pydantic-evals'", ours, theirs, at_most=0.6)
+    yield _time_ratio("10,000 cases: time / pydantic-evals'", ours, theirs, at_most=0.5)
 
 
 def growth(bench: Bench) -> Iterator[Figure]:
@@ -81,7 +81,7 @@ def judge(bench: Bench) -> Iterator[Figure]:
         rate, each = server.rate(), 1000 * (cost.cpu - start_up.cpu) / (CALLS - 1)
         basis = f"{rate:.0f} calls a second against {IDEAL_RATE:.0f}"
         yield Figure(
-            f"{name}: rate / ideal", rate / IDEAL_RATE, basis, None, None if extra else 0.9
+            f"{name}: rate / ideal", rate / IDEAL_RATE, basis, None, None if extra else 0.93
         )
         basis = f"{cost.cpu:.2f} s CPU, less {start_up.cpu:.2f} s for a run of one"
         yield Figure(f"{name}: ms of CPU a call", each, basis, None if extra else 2.5)
@@ -96,7 +96,7 @@ def startup(bench: Bench) -> Iterator[Figure]:
     )
     for command, cost in zip(commands, ours, strict=True):
         what = f"`oloproof {command}`: time / Inspect AI's `inspect --help`"
-        yield _time_ratio(what, cost, theirs, at_most=0.15)
+        yield _time_ratio(what, cost, theirs, at_most=0.1)
 
 
 def lookup(bench: Bench) -> Iterator[Figure]:

@@ -13,7 +13,7 @@ from oloproof_core.analysis.measures import score_measure
 from oloproof_core.analysis.series import Series
 from oloproof_core.analysis.tally import Judged, Tally
 from oloproof_core.contracts.statistics import Metric
-from oloproof_core.contracts.verdict import Verdict
+from oloproof_core.contracts.verdict import MISSING, Verdict
 
 MIN_GROUPS = 10
 OUT_OF_RANGE = "value_out_of_range"
@@ -79,10 +79,12 @@ def mean(name: str, series: Series, cap: float | None, analysis: Analysis) -> Es
     if cap is None and not analysis.on_suite:
         bounded = _rounded_down(bounded)
 
+    groups = series.groups.tolist() if analysis.grouped else [None] * len(bounded)
+    alike = Counter(zip(groups, np.nan_to_num(bounded, nan=-1).tolist(), strict=True))
     tally: Tally = Counter()
-    for value, group in zip(bounded.tolist(), series.groups.tolist(), strict=True):
-        verdict = Verdict(None if math.isnan(value) else value)
-        tally[Judged(str(group) if analysis.grouped else None, (verdict,))] += 1
+    for (group, value), number in alike.items():
+        verdict = MISSING if value < 0 else Verdict(value)
+        tally[Judged(None if group is None else str(group), (verdict,))] = number
     found = analysis.estimate(score_measure(name, 0.0, high), tally)
 
     metric = replace(found.metric, criterion=name.partition(".")[0], kind="mean")

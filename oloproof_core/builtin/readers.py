@@ -39,7 +39,7 @@ def _without_results(source: Source) -> Iterator[Record]:
     for where, data in source.records():
         if isinstance(data, CaseContext):
             data = asdict(data)
-        elif not (isinstance(data, Mapping) and {"repeat", "judgments"} <= data.keys()):
+        elif not (isinstance(data, dict) and "judgments" in data and "repeat" in data):
             yield Record(where, data)
             continue
         if data.get("id") == previous_id and data["repeat"] != 1:

@@ -1,5 +1,6 @@
 """The `oloproof` command. It imports a subcommand only to run it, so that it starts quickly."""
 
+import gc
 import io
 import os
 import sys
@@ -82,9 +83,12 @@ def oloproof() -> None:
 
 def script() -> None:
     """`main`, in a process that ends even if a call that timed out holds a pool of threads."""
+    # By default, the collector walks every imported module again and again during a long run.
+    gc.set_threshold(20_000)
     try:
         main()
     except SystemExit as stop:
+        gc.freeze()  # Nor need it walk them all once more on the way out.
         if any(thread.name == "oloproof call" for thread in threading.enumerate()):
             timer = threading.Timer(1, os._exit, [stop.code])
             timer.daemon = True

@@ -12,6 +12,7 @@ from oloproof_core.limits import MAX_NESTING, MAX_VALUE_SIZE, MEGABYTE
 TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep"
 TOO_LARGE = f"is larger than the limit of {MAX_VALUE_SIZE // MEGABYTE} MB"
 
+_CONTAINERS = (dict, list, tuple)
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 # Controls other than tab and line feed, line separators, direction overrides and lone surrogates.
@@ -37,7 +38,7 @@ def _size(value: Any, name: str, depth: int, sizes: dict[int, int]) -> int:
     """
     if isinstance(value, str):
         return len(value) + 2
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, _CONTAINERS):
         return 2
     if depth >= MAX_NESTING:
         raise CaseError(f"{name} {TOO_DEEP}")
@@ -45,7 +46,8 @@ def _size(value: Any, name: str, depth: int, sizes: dict[int, int]) -> int:
     if place not in sizes:
         size = 2
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            size += _size(item, name, depth + 1, sizes)
+            is_text = type(item) is str  # Most are, and a call for each would double the time.
+            size += len(item) + 2 if is_text else _size(item, name, depth + 1, sizes)
         sizes[place] = size
     return sizes[place]
 

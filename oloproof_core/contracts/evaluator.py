@@ -10,7 +10,7 @@ from pydantic import field_validator, model_validator
 from oloproof_core.contracts.case import CaseContext, Judgment, Value
 from oloproof_core.contracts.fingerprint import fingerprint_members
 from oloproof_core.contracts.options import Options, snake_case
-from oloproof_core.contracts.scale import Scale
+from oloproof_core.contracts.scale import PASS_FAIL, Scale
 from oloproof_core.errors import ConfigError
 
 Finding = Value | Judgment
@@ -56,7 +56,7 @@ class Evaluator(Options):
     @property
     def scale(self) -> Scale:
         """The values that it gives: by default, pass and fail."""
-        return Scale()
+        return PASS_FAIL
 
     @property
     def requires(self) -> tuple[str, ...]:

@@ -83,6 +83,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
+PASS_FAIL = Scale()
 INCONSISTENT = "inconsistent"
 PREFERENCE = Scale(categories=("candidate", "baseline", "tie", INCONSISTENT))
 """The scale of a pairwise judge. It is inconsistent where its choice depends on the order."""

@@ -1,6 +1,5 @@
 """A checked suite of cases."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +10,7 @@ from oloproof_core.contracts.records import SuiteInfo
 from oloproof_core.errors import CaseError, ConfigError, count
 from oloproof_core.extensions.artifacts import check_artifact
 from oloproof_core.inputs.fields import ROW_KEYS, unknown_key
-from oloproof_core.store.rows import SuiteRow, is_malformed, malformed_data
+from oloproof_core.store.rows import SuiteRow, is_malformed, malformed_data, read_json
 from oloproof_core.store.spool import Spool
 
 
@@ -132,7 +131,7 @@ def _check(row: Any, default_id: str) -> SuiteRow:
     measurements = None
     if row.get("measurements") is not None:
         measurements = _json(check_recorded(row["measurements"]))
-    case_digest = digest([case_id, group_id, json.loads(data)])
+    case_digest = digest([case_id, group_id, read_json(data)])
     return SuiteRow(case_id, group_id, case_digest, data, recorded, measurements)
 
 

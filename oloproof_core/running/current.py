@@ -25,7 +25,10 @@ class Attempt:
     artifacts: dict[str, Any] = field(default_factory=dict)
     breach: SystemContractError | None = None
     """The error for a bad artifact. It is kept here because the system may catch it."""
-    nonce: bytes = field(default_factory=lambda: os.urandom(8))
+
+    @cached_property
+    def nonce(self) -> bytes:
+        return os.urandom(8)
 
     @cached_property
     def view(self) -> "CurrentCase":

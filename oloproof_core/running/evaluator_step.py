@@ -14,6 +14,8 @@ from oloproof_core.running.session import session
 from oloproof_core.running.threads import call, within
 from oloproof_core.store.rows import StoredCase, StoredJudgment
 
+_OUR_CHECKS = "oloproof_core.builtin.checks"
+
 
 async def run_evaluator(evaluator: Evaluator, case: StoredCase) -> StoredJudgment:
     if case.error:
@@ -52,7 +54,10 @@ async def judge_case(evaluator: Evaluator, case: CaseContext) -> Judgment:
         for kind in evaluator.requires:
             if kind not in case.artifacts:
                 raise CaseError(f"no {kind} was recorded for this case")
-        found = await within(timeout, "the evaluator", call(evaluator.evaluate, case))
+        work = call(evaluator.evaluate, case)
+        # Our own checks never wait, so they need no task of their own that could be left behind.
+        is_ours = getattr(evaluator.evaluate, "__module__", None) == _OUR_CHECKS
+        found = await (work if is_ours else within(timeout, "the evaluator", work))
         return _on_scale(evaluator, found if isinstance(found, Judgment) else Judgment(found))
     except BaseException as raised:
         cause, trace = explain_failure(raised, "the evaluator")
@@ -72,7 +77,10 @@ def _on_scale(evaluator: Evaluator, judgment: Judgment) -> Judgment:
         is_score = is_number(judgment.value) and not math.isnan(float(judgment.value))
         disproves = is_score and scale.score_range is not None and not evaluator.uses_model
         return Judgment(missing=str(error), out_of_range=disproves)
-    return replace(judgment, value=value, passed=scale.passes(value))
+    passed = scale.passes(value)
+    if judgment.value is value and judgment.passed is passed:
+        return judgment
+    return replace(judgment, value=value, passed=passed)
 
 
 def _check_part(part: Any) -> None:

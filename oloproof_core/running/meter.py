@@ -45,21 +45,19 @@ class Meter:
             running = 0.0 if self._pauses else time.perf_counter() - self._running_since
             return self._seconds + running
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def start(self) -> None:
         self._change_pauses(-1)
-        try:
-            yield
-        finally:
-            self._change_pauses(+1)
+
+    def stop(self) -> None:
+        self._change_pauses(+1)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        self._change_pauses(+1)
+        self.stop()
         try:
             yield
         finally:
-            self._change_pauses(-1)
+            self.start()
 
     def _change_pauses(self, step: int) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import TypeVar
 
 from oloproof_core.contracts.data import printable
@@ -31,7 +32,10 @@ class _Pace:
         self.not_before = 0.0
         self.gap = 0.0
         self.exhausted_in_a_row = 0
-        self._queue = asyncio.Lock()
+
+    @cached_property
+    def _queue(self) -> asyncio.Lock:
+        return asyncio.Lock()
 
     @property
     def delay(self) -> float:

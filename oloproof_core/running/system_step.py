@@ -33,11 +33,12 @@ async def run_system(system: System, case: StoredCase) -> Outcome:
         attempt = Attempt(case.unanswered(), meter)
         attempts.append(attempt)
         ATTEMPT.set(attempt)
+        meter.start()
         try:
-            with meter.running():
-                work = call(system.run, attempt.case.input)
-                return await within(settings.timeout, "the system", work)
+            work = call(system.run, attempt.case.input)
+            return await within(settings.timeout, "the system", work)
         finally:
+            meter.stop()
             if attempt.breach and not being_cancelled():  # The system may have caught it.
                 raise attempt.breach
 
@@ -52,7 +53,7 @@ async def run_system(system: System, case: StoredCase) -> Outcome:
     artifacts = dict(attempts[-1].artifacts) if attempts else {}
     if error:  # A transcript may repeat the exception's message.
         artifacts = hide_keys_in(artifacts)
-    made = f'{{"output":{output},"artifacts":{json.dumps(artifacts)}}}'
+    made = f'{{"output":{output},"artifacts":{json.dumps(artifacts) if artifacts else "{}"}}}'
     # What an earlier, failed try at this case took is not known.
     complete = not error and not case.error
     return Outcome(made, error, _measurements(meter, complete))

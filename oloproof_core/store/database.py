@@ -126,7 +126,11 @@ def explaining(what: str) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-        advice = _ADVICE.get(family, "Check the folder's permissions and free space.")
-        problem = getattr(error, "strerror", None) or error
-        raise StoreError(f"cannot use {what}: {problem}. {advice}") from None
+        raise store_error(what, error) from None
+
+
+def store_error(what: str, error: Exception) -> StoreError:
+    family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+    advice = _ADVICE.get(family, "Check the folder's permissions and free space.")
+    problem = getattr(error, "strerror", None) or error
+    return StoreError(f"cannot use {what}: {problem}. {advice}")

@@ -2,6 +2,7 @@
 
 import json
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment, PairContext
@@ -10,8 +11,10 @@ from oloproof_core.contracts.verdict import MISSING, Verdict
 from oloproof_core.errors import StoreError
 from oloproof_core.extensions.artifacts import as_labelled
 
+_decode = json.JSONDecoder().raw_decode  # Half the time of `loads`, on text that we wrote.
 NOT_RUN = "the run stopped before this case was judged"
 _RARE_FIELDS = ("errored", "errored_parts", "out_of_range", "matched")
+_rare_fields = attrgetter(*_RARE_FIELDS)
 _MALFORMED = '{"malformed":'
 _DAMAGED = (
     "a stored case is damaged. Restore the store from a copy, or remove its run with "
@@ -22,7 +25,7 @@ _DAMAGED = (
 def read_json(text: str, kind: type = dict) -> Any:
     """Stored JSON text as data of this kind, or a StoreError."""
     try:
-        data = json.loads(text)
+        data, _ = _decode(text)
     except (ValueError, TypeError):
         raise StoreError(_DAMAGED) from None
     if not isinstance(data, kind):
@@ -76,6 +79,12 @@ def input_digest(data: str) -> str:
     return digest(read_json(data)["input"])
 
 
+def _verdict_text(verdict: list[Any]) -> str:
+    if verdict[0] is True and verdict == [True, True, True, ()]:  # by far the commonest
+        return "[true,true,true,[]]"
+    return to_json(verdict, "the judgment")
+
+
 class StoredJudgment(NamedTuple):
     """A judgment in three columns, so that analysis need not read the rationale."""
 
@@ -87,14 +96,15 @@ class StoredJudgment(NamedTuple):
     def of(cls, judgment: Judgment) -> "StoredJudgment":
         """Raises CaseError if the judgment is not plain data."""
         verdict: list[Any] = [judgment.value, judgment.passed, judgment.applicable, judgment.parts]
-        rare = {name: getattr(judgment, name) for name in _RARE_FIELDS if getattr(judgment, name)}
-        if rare:
-            verdict.append(rare)
+        rare = _rare_fields(judgment)
+        if any(rare):
+            named = zip(_RARE_FIELDS, rare, strict=True)
+            verdict.append({name: value for name, value in named if value})
         detail = None
         if judgment.rationale is not None or judgment.metadata:
             told = {"rationale": judgment.rationale, "metadata": dict(judgment.metadata)}
             detail = to_json(told, "the judgment")
-        return cls(to_json(verdict, "the judgment"), storable(judgment.missing), detail)
+        return cls(_verdict_text(verdict), storable(judgment.missing), detail)
 
     @property
     def complete(self) -> bool:
@@ -185,11 +195,14 @@ class StoredCase(NamedTuple):
 
     def unanswered(self) -> CaseContext:
         """The case without any output."""
-        return self._replace(output=None).context()
+        return self._context(None)
 
     def context(self) -> CaseContext:
         """What an evaluator sees. It is a fresh copy, so the evaluator may change it."""
-        fields = _fields(self.data, self.output)
+        return self._context(self.output)
+
+    def _context(self, output: str | None) -> CaseContext:
+        fields = _fields(self.data, output)
         return CaseContext(id=self.id, group_id=self.group_id, repeat=self.repeat, **fields)
 
     def read(self, criteria: list[str]) -> CaseResult:
@@ -210,15 +223,14 @@ class StoredCase(NamedTuple):
 
 
 def _fields(data: str, output: str | None) -> dict[str, Any]:
-    stored = read_json(data)
+    stored: dict[str, Any] = read_json(data)
     if output:
         stored |= read_json(output)
     if "input" not in stored:
         raise StoreError(_DAMAGED)
-    return {key: stored[key] for key in _CASE_KEYS if key in stored}
-
-
-_CASE_KEYS = ("input", "expected", "metadata", "output", "artifacts")
+    stored.pop("malformed", None)
+    stored.pop("content", None)
+    return stored
 
 
 def _as_labelled(output: str | None) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oloproof_core.contracts.data import sample_rank
-from oloproof_core.store.database import explaining
+from oloproof_core.store.database import explaining, store_error
 from oloproof_core.store.rows import SuiteRow
 
 _COLUMNS = ", ".join(SuiteRow._fields)
@@ -26,10 +26,12 @@ class Spool:
     def add(self, row: SuiteRow, place: str) -> str | None:
         """Keep a row. If its id is taken, keep nothing and give the place of the earlier row."""
         likeness = hash((row.data, row.recorded))
-        with explaining(_WHAT):
-            insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        try:
             if self._db.execute(insert, (place, likeness, *row)).rowcount:
                 return None
+        except sqlite3.Error as error:
+            raise store_error(_WHAT, error) from None
         return str(self._one("SELECT place FROM rows WHERE id = ?", row.id)[0])
 
     def take(self, case_id: str) -> SuiteRow | None:
