@@ -151,6 +151,16 @@ def test_yaml_names_the_systems_and_the_command_says_which_may_ship(
     assert (tuple(printed["comparisons"]), printed["exit_code"]) == (names, code)
 
 
+def test_one_report_holds_every_candidate(cli, systems):
+    systems("good", "alike")
+    reports = ["all.html", "all.md", "all.xml"]
+    cli("run", *(f"--report={report}" for report in reports))
+    for report in reports:
+        text = Path(report).read_text(encoding="utf-8")
+        assert "good" in text
+        assert "alike" in text
+
+
 def test_each_system_is_found_again_by_its_name_and_the_runs_tags(cli, systems):
     systems("good", "bad")
     cli("run", "--tag", "trial=7")
