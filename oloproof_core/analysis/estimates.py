@@ -86,7 +86,8 @@ class Analysis:
         cases = self._read(measure, tally)
         samples = self._samples(cases, low, high, group_sizes)
         name, method = self.method(measure, paired)
-        too_few = samples is not None and samples.worst.n < method.min_units
+        # A group of which nothing was seen does not make up the number.
+        too_few = samples is not None and (samples.seen or samples.worst).n < method.min_units
 
         limits = Interval(low, high)
         if samples and samples.seen and not too_few:

@@ -24,8 +24,8 @@ def percentile(name: str, series: Series, share: float, analysis: Analysis) -> E
     units = series.cases if analysis.on_suite else series.groups[series.cases]
     n_units = len(np.unique(units))
     clustered = n_units < len(series.values)
-    too_few = clustered and n_units < MIN_GROUPS and not analysis.on_suite
     seen = ~np.isnan(series.values)
+    too_few = clustered and len(np.unique(units[seen])) < MIN_GROUPS and not analysis.on_suite
 
     estimate, lower, upper = None, 0.0, math.inf
     method = "clustered_quantile" if clustered else "quantile"

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-from oloproof_core.inputs.exported import read_export
+from oloproof_core.contracts.options import located
+from oloproof_core.gate.checking import check_stored_policy
+from oloproof_core.inputs.exported import RUN_FILE, read_export
 from oloproof_core.store.store import NoStore, NoSuchRun, Store, StorePath
 from oloproof_core.store.stored_run import StoredRun
 
@@ -11,18 +13,28 @@ from oloproof_core.store.stored_run import StoredRun
 def find_run(reference: str | os.PathLike[str], store: StorePath) -> StoredRun:
     """A string is tried as a tag, as a run's id, and as an exported folder, in that order."""
     if not isinstance(reference, str):
-        return read_export(Path(reference))
+        return _exported(Path(reference))
     try:
         return Store(store).find(reference)
     except (NoStore, NoSuchRun) as error:
         if os.path.isdir(reference):  # noqa: PTH112 - this one never raises
-            return read_export(Path(reference))
+            return _exported(Path(reference))
         if "/" in reference or os.sep in reference:
             raise type(error)(
                 f'there is no folder "{reference}". Write it with `oloproof export RUN --out '
                 f"{reference}`."
             ) from None
+        if isinstance(error, NoStore) and not reference.startswith("latest"):
+            raise NoStore(f'no run or folder "{reference}": {error}') from None
         raise
+
+
+def _exported(folder: Path) -> StoredRun:
+    run = read_export(folder)
+    if run.record.policy:
+        with located(str(folder / RUN_FILE)):
+            check_stored_policy(run.record)
+    return run
 
 
 def names_a_run(spec: object) -> bool:

@@ -36,6 +36,8 @@ def prepare_reports(paths: Sequence[Path]) -> dict[Path, Reporter]:
     for path in paths:
         if path.is_dir():
             raise ConfigError(f"--report: {path} is a folder. Name a file, such as report.html.")
+        if path.suffix.lower() not in (".html", ".htm", *_SUFFIXES):
+            raise ConfigError(f"--report: end the name of {path} in .html, .md or .xml (JUnit).")
     return {path.absolute(): reporter_for(path) for path in paths}
 
 

@@ -57,7 +57,7 @@ def next_step(
         patterns = listing(situation.run.criteria[metric.criterion].patterns)
         return f"Nothing in the whole run matches {patterns}, so nothing was checked. Correct that."
     if "insufficient_clusters" in reasons:
-        have, _ = units_of(rule, metric)
+        have = estimate.observed.n if estimate.observed else units_of(rule, metric)[0]
         return (
             f"Too few independent groups for an interval: have at least {estimate.min_units}; "
             f"there are {have}."

@@ -57,6 +57,13 @@ def load_policy(
     return policy
 
 
+def check_stored_policy(record: RunRecord) -> None:
+    """For a run from a folder, whose policy anyone may have edited."""
+    for rule in read_policy(record.policy).rules:
+        with located(f'rule "{rule.id}"'):
+            _check_rule(rule, record, None)
+
+
 def measures_by_name(record: RunRecord, repeats: int | None = None) -> dict[str, Measure]:
     found = {}
     for info in record.evaluators:

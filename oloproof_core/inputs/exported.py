@@ -100,10 +100,13 @@ def _read_run_file(folder: Path) -> tuple[RunRecord, dict[str, Any]]:
             f"{folder} was exported by an earlier Oloproof, and lacks what a baseline needs. Where "
             f"its run is stored, export it again: `oloproof export RUN --out {folder}`."
         )
-    if written["format"] != FORMAT:
+    if type(written["format"]) is not int or written["format"] < FORMAT:
+        raise ConfigError(f'{path}: its "format" cannot be right. {_AGAIN}')
+    if written["format"] > FORMAT:
         raise ConfigError(f"{folder} was exported by a newer Oloproof. Upgrade to read it.")
     try:
         record = RunRecord.model_validate(written.get("record"))
+        record.model_dump_json()  # It refuses text that cannot be stored.
         _check_record(record)
     except ValidationError as error:
         raise ConfigError(f"{path}, record: {explain(error)} {_AGAIN}") from None
@@ -183,7 +186,8 @@ def _case(line: _Line, measured: dict[str, Any], position: int, record: RunRecor
         raise ConfigError("its id or its group is not text.")
     if (measured.get("id"), measured.get("repeat")) != (line.id, line.repeat):
         raise ConfigError(f"its line in {MEASUREMENTS_FILE} is of another case.")
-    measurements = check_recorded(measured.get("measurements"))
+    with located(f"its line in {MEASUREMENTS_FILE}"):
+        measurements = check_recorded(measured.get("measurements"))
     if "usage" in measurements:
         raise ConfigError('"usage" is no measurement.')
     if line.judgments.keys() != record.criteria.keys():

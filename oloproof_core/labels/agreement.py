@@ -193,9 +193,8 @@ def _kappa(table: Table) -> float | None:
 
 
 def _advice(test: _Test, n: int, needed: int | None, repeated: int) -> str:
-    blanks = round(_total(test.table, BLANK))
-    if blanks:
-        return f"{blanks} drawn cases have no label, and count as disagreements. Label them."
+    if _total(test.table, BLANK):
+        return "some drawn cases have no label, and count as disagreements. Label them."
     if needed:
         if not test.meets_bar(1):
             why = "the lower limit of agreement is under the bar"

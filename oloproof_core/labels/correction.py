@@ -98,13 +98,35 @@ def _of_labels_alone(
     for case in drawn:
         passed = passes.get(case.id)
         tally[Judged(case.group_id, (Verdict(passed, passed),))] += 1
-    # A spread sample takes as much from a small group as from a large one, so each group is given
-    # its true weight again.
-    sizes = None
-    if any(label.origin == "spread" for found in labelled.values() for label in found.labels):
-        sizes = Counter(case.group_id for case in cases if case.group_id is not None)
     measure = replace(pass_rate(criterion, 1), name=f"{criterion}.{CORRECTED}")
-    return analysis.estimate(measure, tally, group_sizes=sizes)
+    sizes = Counter(case.group_id for case in cases if case.group_id is not None)
+    has_lone_cases = sizes.total() < len(cases)
+    are_unequal = len({*sizes.values(), *([1] if has_lone_cases else [])}) > 1
+    if not analysis.grouped or not are_unequal:
+        return analysis.estimate(measure, tally)
+
+    origins = {label.origin for found in labelled.values() for label in found.votes}
+    if origins != {"spread"}:
+        found = analysis.estimate(measure, tally)
+        if not analysis.equal_groups or _groups_of(drawn) == _groups_of(cases):
+            return found
+        note = "these labels favour large groups, so draw a new sample with another --seed"
+        return found._replace(metric=replace(found.metric, lower=0.0, upper=1.0, note=note))
+
+    # A spread sample reaches a large group no more often than a small one. So each group gets its
+    # true weight again, and the one that was not drawn may be the largest.
+    is_exact = analysis.equal_groups or analysis.max_group_size is not None
+    allowing = replace(analysis, max_group_size=analysis.max_group_size or max(sizes.values()))
+    found = allowing.estimate(measure, tally, group_sizes=sizes)
+    if is_exact:
+        return found
+    return found._replace(
+        metric=replace(found.metric, exact=False, note="the groups differ in size")
+    )
+
+
+def _groups_of(cases: list[CaseColumn]) -> set[str]:
+    return {case.group_id or f"case {case.id}" for case in cases}
 
 
 def _with_the_judge(

@@ -13,7 +13,7 @@ from oloproof_core.errors import ConfigError, listing, suggest
 from oloproof_core.labels.agreement import BLANK
 from oloproof_core.labels.answers import class_of
 from oloproof_core.labels.matching import Labelled, label_digest, labelled_cases, sampled_cases
-from oloproof_core.labels.sampling import draws_of, in_drawn_order, population, sample_of
+from oloproof_core.labels.sampling import Draw, draws_of, in_drawn_order, population, sample_of
 from oloproof_core.store.labels import load_validations
 from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.stored_run import StoredRun, find_stored_run
@@ -28,6 +28,8 @@ class Output(NamedTuple):
     run: StoredRun
     labelled: Labelled
     verdict: Value | None
+    left_in: Draw | None = None
+    """For a blank one, the sample that it was drawn in."""
 
     @property
     def case(self) -> StoredCase:
@@ -115,7 +117,9 @@ def blank_outputs(outputs: list[Output], judge: EvaluatorInfo) -> list[Output]:
                     continue
                 stored = case.judgments.get(criterion) if info.id == judge.id else None
                 verdict = stored.read_verdict().value if stored else None
-                blanks[label_digest(info, case)] = Output(drawn_from, Labelled(case, []), verdict)
+                blanks[label_digest(info, case)] = Output(
+                    drawn_from, Labelled(case, []), verdict, draw
+                )
     return list(blanks.values())
 
 
@@ -198,7 +202,8 @@ def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) 
     if blanks:
         notes.append(
             f"{blanks} cases were drawn but have no label on this scale, so they count as "
-            "disagreements: label them"
+            f"disagreements. Label them with {_how_to_fill_in(outputs, judge)}, or leave a run out "
+            "by naming the others with --run"
         )
     splits = sum(validation.table.get(SPLIT, {}).values())
     if splits:
@@ -243,6 +248,16 @@ def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) 
             )
             break
     return notes
+
+
+def _how_to_fill_in(outputs: list[Output], judge: EvaluatorInfo) -> str:
+    commands = {}
+    for output in outputs:
+        draw = output.left_in or Draw(50, 0)
+        if output.label_classes(judge.scale) == [BLANK]:
+            command = f"oloproof review {output.run.id} --criterion {judge.criterion} --by NAME"
+            commands[f"`{command} --sample {draw.size} --seed {draw.seed}`"] = None
+    return listing(commands, 3)
 
 
 def _mean_gap(outputs: list[Output], scale: Scale) -> float:

@@ -5,6 +5,8 @@ is the usual reason to resume.
 """
 
 import inspect
+import os
+import re
 import sys
 from collections.abc import Mapping
 from functools import partial
@@ -17,6 +19,7 @@ from pydantic import BaseModel
 from oloproof_core.contracts import bytecode
 from oloproof_core.contracts.data import digest
 from oloproof_core.contracts.fingerprint import DEEPEST, fingerprint
+from oloproof_core.contracts.secrets import names_a_key
 from oloproof_core.contracts.system import System
 
 
@@ -28,7 +31,9 @@ def system_options(system: System) -> dict[str, str]:
 def _describe(value: Any, depth: int) -> Any:
     if depth > DEEPEST:
         return None
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str):
+        return re.sub(r"\$\{(\w+)\}", _variable, value)
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, Path):
         return value.name
@@ -54,6 +59,11 @@ def _describe(value: Any, depth: int) -> Any:
     attributes = getattr(value, "__dict__", {}).items()
     texts = {name: item for name, item in attributes if isinstance(item, str) and name[:1] != "_"}
     return [type(value).__qualname__, texts]
+
+
+def _variable(match: re.Match[str]) -> str:
+    """An option such as ${BASE_URL} counts by its value. A key may be renewed, so it does not."""
+    return match[0] if names_a_key(match[1]) else os.environ.get(match[1], "")
 
 
 def _describe_function(function: Any) -> Any:
