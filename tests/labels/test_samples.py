@@ -1,7 +1,9 @@
 """Which cases are drawn, and what a sheet shows of them."""
 
+import random
 import statistics
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +63,29 @@ def test_a_sheet_of_tau_bench_holds_the_system_prompt_once(cli, shared):
     assert [text.count("# Airline Agent Policy") for text in texts] == [1] + [0] * 49
     assert all(f"as in case {rows[0]['case_id']}" in text for text in texts[1:])
     assert statistics.median(map(len, texts)) < 11_000
+
+
+def sized_groups(**kinds):
+    """Each case's group, from `name=(number of groups, their size)`."""
+    groups = []
+    for name, (number, size) in kinds.items():
+        groups += [f"{name} {n // size}" for n in range(number * size)]
+    return {f"c{n}": group for n, group in enumerate(groups)}
+
+
+def declare_a_sample(cli, truth, size):
+    lines = [f"{id},{truth[id]}" for id in random.Random(0).sample(list(truth), size)]
+    Path("ours.csv").write_text("\n".join(["case_id,label", *lines]))
+    whose = ["--run", "latest", "--criterion", "good", "--random-sample"]
+    cli("labels", "import", "ours.csv", "--by", "team", *whose)
+
+
+def test_large_groups_that_a_spread_sample_missed_still_count_against_a_pass():
+    groups = sized_groups(small=(97, 2), large=(3, 40))
+    truth = {id: group.startswith("small") for id, group in groups.items()}  # 0.62 pass.
+    policy = {"rules": [{"id": "floor", "metric": "good.corrected", "min": 0.8}]}
+    run = judged(truth, groups=groups, policy=policy)
+    labelling = Labelling(run, "good")
+    seed = next(n for n in range(100) if all(truth[id] for id in labelling.draw(50, n)))
+    give(run, truth, size=50, seed=seed)
+    assert load_run().gate.decisions[0].state != "PASS"

@@ -129,7 +129,7 @@ def test_a_blank_is_no_agreement_and_shows_in_the_file(cli, blanks):
     label(cli, verdicts | dict.fromkeys(drawn[blanks], ""), sample=100)
     found = validate(cli, "--out", "good.yaml")
     assert (found["n"], found["estimate"], found["validated"]) == (100, 0.62, False)
-    assert "38 drawn cases have no label" in found["advice"]
+    assert "38 cases were drawn but have no label" in found["notes"][0]
     written = yaml.safe_load(Path("good.yaml").read_text())
     assert sum(written["table"]["(blank)"].values()) == 38
 
@@ -250,3 +250,13 @@ def test_a_bar_on_failure_recall_is_not_silently_dropped_for_scores(cli):
     label(cli, scores)
     found = validate(cli)
     assert "min_failure_recall" in str([found["notes"], found["advice"], load_run().notes])
+
+
+def test_a_note_on_blanks_names_the_sample_that_they_are_in(cli):
+    abandoned = judged(VERDICTS)
+    first = Labelling(abandoned, "good").draw(1, seed=7)[0]
+    give(abandoned, {first: VERDICTS[first]}, size=45, seed=7)
+    give(judged(VERDICTS, output="another answer"), VERDICTS, size=40)
+    note = validate(cli)["notes"][0]
+    assert all(text in note for text in ("44 cases", abandoned.id, "--sample 45", "--seed 7"))
+    assert validate(cli, "--run", "latest")["validated"]
