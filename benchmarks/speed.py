@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from speed_bench import PEERS, Bench, Cost, in_turns
+from speed_logs import FORMATS, write_log
 from speed_server import DELAY, JudgeServer
 
 CALLS, AT_ONCE = 2000, 64
@@ -60,6 +61,30 @@ def growth(bench: Bench) -> Iterator[Figure]:
     yield _time_ratio("100,000 cases: time / that of 10,000", large, small, at_most=10)
     memory, basis = large.megabytes / small.megabytes, "as above"
     yield Figure("100,000 cases: peak memory / that of 10,000", memory, basis, at_most=1.5)
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    def compared(what: str, small: Cost, large: Cost) -> Figure:
+        what = f"{what}: peak memory at 20,000 conversations / at 2,000"
+        return Figure(what, large.megabytes / small.megabytes, f"{large} against {small}", 1.5)
+
+    for format in FORMATS:
+        costs = []
+        for n in (2_000, 20_000):
+            log = bench.folder / "log.jsonl"
+            write_log(log, format, n)
+            dataset = {"path": str(log), "format": format}
+            config = {"dataset": dataset, "system": None, "evaluators": ["conversation_completed"]}
+            costs.append(bench.run(n, store=f"logs-{n}", **config))
+        yield compared(f"A log as `{format}`", *costs)
+
+    # Each format gave the same conversations, so the last two runs of a store are a pair.
+    for what, flags in (("a run", []), ("a comparison", ["--baseline", "latest~1"])):
+        costs = []
+        for n in (2_000, 20_000):
+            args = ["report", "latest", *flags, "--store", f"logs-{n}", "--out", "report.html"]
+            costs.append(bench.command("oloproof", "oloproof", *args)())
+        yield compared(f"The HTML report of {what}", *costs)
 
 
 def judge(bench: Bench) -> Iterator[Figure]:
@@ -131,7 +156,7 @@ def peers(bench: Bench) -> Iterator[Figure]:
     yield Figure("Inspect AI, 500 judge calls: ms of CPU a call", each, basis)
 
 
-ROWS = {row.__name__: row for row in (echo, growth, judge, startup, lookup, dask, peers)}
+ROWS = {row.__name__: row for row in (echo, growth, memory, judge, startup, lookup, dask, peers)}
 
 
 def main() -> int:

@@ -251,7 +251,7 @@ def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) 
 
 
 def _how_to_fill_in(outputs: list[Output], judge: EvaluatorInfo) -> str:
-    commands = {}
+    commands: dict[str, None] = {}
     for output in outputs:
         draw = output.left_in or Draw(50, 0)
         if output.label_classes(judge.scale) == [BLANK]:

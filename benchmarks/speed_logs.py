@@ -1,20 +1,11 @@
-"""Peak memory of `oloproof run` on trace exports of 2,000 and of 20,000 conversations.
-
-Run it with the Python in which Oloproof is installed. It exits with 1 if memory grows too much.
-"""
+"""Logs of three-turn conversations, in each format whose memory speed.py measures."""
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-SIZES = (2_000, 20_000)
 TURNS = 3
-MOST_GROWTH = 1.5
 
 
 def turns(conversations: int) -> Iterator[tuple[int, str, list[dict[str, str]]]]:
@@ -63,38 +54,14 @@ def mlflow(number: int, session: str, messages: list[dict[str, str]]) -> Any:
     return {"info": info, "data": {"spans": spans}}
 
 
-def measure(format: str, conversations: int) -> tuple[float, float]:
-    """The megabytes and the seconds of CPU that a whole run takes."""
-    write = {"otlp": otlp, "mlflow": mlflow}[format]
-    with tempfile.TemporaryDirectory() as folder:
-        with Path(folder, "export.jsonl").open("w") as file:
-            for turn in turns(conversations):
-                print(json.dumps(write(*turn)), file=file)
-        command = [str(Path(sys.executable).with_name("oloproof")), "run", "--json"]
-        command += ["--dataset", "export.jsonl", "--format", format]
-        command += ["--judge", "conversation_completed"]
-        with tempfile.TemporaryFile() as output:
-            process = subprocess.Popen(command, cwd=folder, stdout=output)
-            _, _, usage = os.wait4(process.pid, 0)
-            output.seek(0)
-            metric = json.load(output)["metrics"]["conversation_completed"]
-    if (metric["estimate"], metric["n_observed"]) != (1, conversations):
-        sys.exit(f"not every conversation passed: {metric}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return megabytes, usage.ru_utime + usage.ru_stime
+def table_row(number: int, session: str, messages: list[dict[str, str]]) -> Any:
+    return {"session_id": session, "user": messages[-2]["content"], "bot": messages[-1]["content"]}
 
 
-def main() -> int:
-    print("| Format | 2,000 conversations | 20,000 | Growth in memory |")
-    print("| --- | --- | --- | --- |")
-    growths = []
-    for format in ("otlp", "mlflow"):
-        small, large = (measure(format, size) for size in SIZES)
-        growths.append(large[0] / small[0])
-        cells = [f"{megabytes:.0f} MB, {cpu:.1f} s of CPU" for megabytes, cpu in (small, large)]
-        print(f"| `{format}` | {cells[0]} | {cells[1]} | {growths[-1]:.2f} |", flush=True)
-    return 0 if max(growths) <= MOST_GROWTH else 1
+FORMATS = {"turns": table_row, "otlp": otlp, "mlflow": mlflow}
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def write_log(path: Path, format: str, conversations: int) -> None:
+    with path.open("w") as file:
+        for turn in turns(conversations):
+            print(json.dumps(FORMATS[format](*turn)), file=file)
