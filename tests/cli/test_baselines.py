@@ -67,7 +67,10 @@ def test_it_writes_every_report_and_exits_by_the_decision(cli, baseline, system,
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        (["--baseline", "baseline", "--report", "report.pdf"], "report.pdf"),
         (["--baseline", "basline/"], 'no folder "basline/"'),
+        (["--baseline", "basline"], "basline"),
+        (["--baseline", "tag:branch=main"], "branch=main"),
         (["--baseline", "baseline", "--early-stop"], "early_stop"),
     ],
 )

@@ -257,6 +257,10 @@ DAMAGE = {
     "a negative measurement": lambda folder: edit(folder / FILES[2], '"steps": ', '"steps": -'),
     "a newer format": lambda folder: edit(folder / "run.json", '"format": 1', '"format": 2'),
     "deep nesting": lambda folder: (folder / "run.json").write_text("[" * 100_000),
+    "half a character": lambda folder: edit_record(folder, plugins={"builtin": "\ud800"}),
+    "a rule on no metric": lambda folder: edit_record(
+        folder, policy={"rules": [{"id": "r", "metric": "gone", "min": 0.5}]}
+    ),
     "a policy that names a file": lambda folder: edit_record(
         folder, policy=POLICY | {"validations": ["mine.yaml"]}
     ),
