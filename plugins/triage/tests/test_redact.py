@@ -33,6 +33,7 @@ def stored():
         ("4155552671@example.com", "<EMAIL_1>"),
         ("It is (415) 555-2671, or +44 20 7946 0958.", "It is <PHONE_1>, or <PHONE_2>."),
         ("415.555.2671 or 1-212-555-0123x12", "<PHONE_1> or <PHONE_2>x12"),
+        ("CA 94607\t(510) 555-4832https://x.example", "CA 94607\t<PHONE_1>https://x.example"),
         ("Try 555-123-4567", "Try <PHONE_1>"),
         ("My phone number is 4155552671", "My phone number is <PHONE_1>"),
         ("On 2024-05-15 415-555-2671 rang", "On 2024-05-15 <PHONE_1> rang"),
@@ -57,6 +58,7 @@ def test_details_are_replaced_and_their_neighbours_stay(text, left):
         "2024-05-15T10:30:00+02:00, 1716000000, 1716000000000, 20240515103008",
         "$1,234,567.89, 4155552671.50, +4912.50, €2 125 550 123, 100-2000",
         "Order 4155552671, order #415-555-2671, #W2378156, 112-1234567-1234567, ORD-415-555-2671",
+        "Passages 416727-0-1356, 4167-271-356 and 00751ce378f21667-829-2798",
         "I call about order number 4155552671",
         "Where is 4155552671? Tracking number 4111111111111111",
         "HAT136 4234 5678 9012 3457 credit_card_4421486 mia_li_3668",
@@ -156,6 +158,15 @@ def test_what_a_function_finds_once_is_replaced_throughout_the_case():
     assert case.input == "I am <NAME_1>, <ACCOUNT_1>, off to <CITY_1>"
     arguments = {"who": "<NAME_1>", "where": "<CITY_1>", "not": "Lisbon"}
     assert case.expected == {"calls": [{"name": "Li", "arguments": arguments}]}
+
+
+def test_what_lies_under_a_named_key_is_replaced_throughout_the_case():
+    profile = json.dumps({"name": {"First_Name": "Mia"}, "street": "7 Elm Road", "tier": "gold"})
+    row = {"input": "Mia here, at 7 Elm Road.", "output": {"result": profile}}
+    case = redacted(row, [{"keys": "first_name", "label": "name"}, {"keys": ["street"]}])
+    assert case.input == "<NAME_1> here, at <FIELD_1>."
+    left = {"name": {"First_Name": "<NAME_1>"}, "street": "<FIELD_1>", "tier": "gold"}
+    assert json.loads(case.output["result"]) == left
 
 
 @pytest.mark.parametrize(

@@ -10,3 +10,13 @@ _HERE = "oloproof_triage"
 @hookimpl
 def oloproof_row_filters() -> Iterator[Extension]:
     yield Extension("redact", f"{_HERE}.redaction.redact:Redact", "Replaces personal details")
+
+
+@hookimpl
+def oloproof_commands() -> Iterator[Extension]:
+    yield Extension("causes", f"{_HERE}.causes.cli:causes", "Group a run's failures by cause")
+
+
+@hookimpl
+def oloproof_result_tables() -> Iterator[Extension]:
+    yield Extension("causes", f"{_HERE}.causes.tables:CauseTables", "Why cases failed")

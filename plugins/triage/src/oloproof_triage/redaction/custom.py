@@ -1,4 +1,4 @@
-"""Finding the details that a user describes, by a pattern or by a function."""
+"""Finding the details that a user describes, by a pattern, a key or a function."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from oloproof import ConfigError
-from oloproof.plugin import Function, Options
+from oloproof.plugin import Function, OneOrMany, Options
 from oloproof_triage.redaction.details import LETTER_OR_DIGIT, Detail
 
 _WHAT_TO_RETURN = (
@@ -34,6 +34,19 @@ class ByPattern(Options):
         for found in self.pattern.finditer(text):
             if found[0]:
                 yield Detail(found.start(), found.end(), self.label, found[0])
+
+
+class ByKeys(Options):
+    """Finds the texts that lie directly under some keys, at any depth of a case."""
+
+    keys: OneOrMany[str]
+    label: Label = "FIELD"
+
+    def __call__(self, text: str, key: str) -> Iterator[Detail]:
+        value = text.strip()
+        if value and key.casefold() in map(str.casefold, self.keys):
+            start = text.index(value)
+            yield Detail(start, start + len(value), self.label, value.casefold())
 
 
 class ByFunction(Options):

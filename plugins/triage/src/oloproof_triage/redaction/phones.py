@@ -27,7 +27,9 @@ _DATE_OR_ADDRESS = re.compile(
     r")(?![-/.]?\d)"
 )
 _DECIMAL = re.compile(r"\d+\.\d+|\+[\d ]+\.\d\d?")
-_GLUED = re.compile(rf"{LETTER_OR_DIGIT}|[$€£¥]")
+_CURRENCIES = ("$", "€", "£", "¥")
+_AS_IN_A_CODE = re.compile(r"[\d./-]+")
+_OF_A_WORD = re.compile(LETTER_OR_DIGIT)
 _EXTENSION = re.compile(r"(?:x|ext)\.? ?\d", re.IGNORECASE)
 _PHONE_WORD = re.compile(
     r"(?:phone|mobile|whatsapp|msisdn|my number"
@@ -67,11 +69,9 @@ def _as_detail(number: PhoneNumber, text: str, start: int, end: int, key: str) -
     """The detail that a number of a phone's length is, going by its form and its neighbours."""
     written = text[start:end]
     is_international = written.lstrip("(").startswith(("+", "\uff0b"))
-    if _DECIMAL.fullmatch(written):
+    if _DECIMAL.fullmatch(written) or text.endswith(_CURRENCIES, 0, start):
         return None
-    if start > 0 and _GLUED.match(text, start - 1) and written[0].isdigit():
-        return None
-    if _GLUED.match(text, end) and not _EXTENSION.match(text, end):
+    if _AS_IN_A_CODE.fullmatch(written) and _touches_a_word(text, start, end):
         return None
 
     words = words_before(text, start, key)
@@ -92,10 +92,21 @@ def _as_detail(number: PhoneNumber, text: str, start: int, end: int, key: str) -
     return Detail(start, end, "PHONE", value, is_sure)
 
 
+def _touches_a_word(text: str, start: int, end: int) -> bool:
+    if start > 0 and _OF_A_WORD.match(text, start - 1):
+        return True
+    return _OF_A_WORD.match(text, end) is not None and not _EXTENSION.match(text, end)
+
+
 def _is_written_as_usual(number: PhoneNumber, written: str) -> bool:
     """Whether it is written as its country's numbers are, as even a mistyped one is."""
     usual = re.findall(r"\d+", phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL))
     groups = re.findall(r"\d+", phonenumbers.normalize_digits_only(written, keep_non_digits=True))
-    if phonenumbers.is_valid_number(number):
-        return "".join(groups).endswith("".join(usual))  # with the leading 0, where one is usual
-    return len(groups) > 2 and groups == usual
+    if not phonenumbers.is_valid_number(number):
+        return len(groups) > 2 and groups == usual
+    if not "".join(groups).endswith("".join(usual)):  # It lacks its country's leading 0.
+        return False
+    # People group digits as they like, but 416727-0-1356 is more likely the id of something.
+    if _AS_IN_A_CODE.fullmatch(written) and not written.startswith("0"):
+        return groups[-1] == usual[-1] and min(map(len, groups[1:]), default=0) > 1
+    return True

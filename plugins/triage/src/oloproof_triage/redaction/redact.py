@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from oloproof import ConfigError
 from oloproof.plugin import RowFilter, Source
-from oloproof_triage.redaction.custom import ByFunction, ByPattern
+from oloproof_triage.redaction.custom import ByFunction, ByKeys, ByPattern
 from oloproof_triage.redaction.details import Detail, Finder, find_cards, find_emails, find_ibans
 from oloproof_triage.redaction.phones import Phones
 from oloproof_triage.redaction.placeholders import Placeholders
@@ -28,9 +28,10 @@ _BY_NAME: dict[str, Finder] = {
 _BY_KEY: dict[str, Callable[..., Finder]] = {
     "phone": Phones,
     "pattern": ByPattern,
+    "keys": ByKeys,
     "function": ByFunction,
 }
-_CHOICES = "email, phone, card, iban, {phone: COUNTRIES}, {pattern: REGEX} and {function: NAME}"
+_CHOICES = "email, phone, card, iban, {phone: ...}, {pattern: ...}, {keys: ...} and {function: ...}"
 _WARNING = "cases redacted (checks cannot see a leak in them; live answers are not redacted)"
 
 
@@ -39,7 +40,7 @@ class Redact(RowFilter):
 
     Args:
         details: What to replace: "email", "phone", "card", "iban", `{"phone": COUNTRIES}`,
-            `{"pattern": REGEX}` or `{"function": FUNCTION}`.
+            `{"pattern": REGEX}`, `{"keys": KEYS}` or `{"function": FUNCTION}`.
 
     Example:
         load_dataset("log.jsonl", format="chat", redact=["email", {"pattern": "ACME-[0-9]+"}])
@@ -47,7 +48,7 @@ class Redact(RowFilter):
 
     shorthand = "details"
     details: tuple[Any, ...]
-    """What to replace: email, phone, card, iban, {phone: [GB]}, {pattern: ...}, {function: ...}."""
+    """What to replace: email, phone, card, iban, {pattern: ...}, {keys: ...}, {function: ...}."""
 
     @field_validator("details", mode="before")
     @classmethod

@@ -1,0 +1,1 @@
+"""The command `causes`, and the tables that show what it found."""

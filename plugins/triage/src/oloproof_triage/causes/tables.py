@@ -1,0 +1,178 @@
+"""The tables by which the terminal, reports and the viewer show causes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from oloproof import Comparison, Metric, Run
+from oloproof.plugin import Table, TableSource, format_interval, share_of_cases
+from oloproof_triage.causes.by_code import gist
+from oloproof_triage.causes.file import MOST_CAUSES, OTHER
+from oloproof_triage.causes.findings import Findings, load_findings
+from oloproof_triage.causes.outcomes import Failure, Outcomes, clipped, outcomes_of
+
+_MOST_ROWS = MOST_CAUSES + 1
+_EXAMPLES = 2
+_BY_CODE = "Grouped by what the checks say, without a model."
+CauseByCase = Mapping[str, str | None]
+
+
+class CauseTables(TableSource):
+    """Shows a run's causes, or how they changed between two runs."""
+
+    def tables(self, result: Run | Comparison) -> list[Table]:
+        """The tables for each criterion whose failures were given causes."""
+        if isinstance(result, Comparison):
+            return _comparison_tables(result)
+        by_criterion = load_findings(result)
+        if not by_criterion:
+            return []
+        tables = []
+        for criterion, outcomes in outcomes_of(result, list(by_criterion)).items():
+            tables += run_tables(result, criterion, by_criterion[criterion], outcomes)
+        return tables
+
+
+def run_tables(run: Run, criterion: str, findings: Findings, outcomes: Outcomes) -> list[Table]:
+    """One criterion's causes, examples of them, and the cases whose cause is not known."""
+    causes = findings.cause_by_case(outcomes)
+    groups: defaultdict[str, list[Failure]] = defaultdict(list)
+    for case_id, cause in causes.items():
+        if cause is not None:
+            groups[cause].append(outcomes.failures[case_id])
+    names = _ranked(Counter({name: len(group) for name, group in groups.items()}))
+
+    shares = []
+    examples = []
+    for name in names[:_MOST_ROWS]:
+        share = format_interval(share_of_cases(run, _has_cause(causes, name)))
+        shares.append([name, str(len(groups[name])), share, _usual_turn(groups[name])])
+        for failure in groups[name][:_EXAMPLES]:
+            examples.append([name, failure.id, clipped(failure.judgment.rationale or "", 160)])
+
+    tables = []
+    if shares:
+        note = _account(findings.model) + _left_out(names)
+        if findings.model is None and run.evaluators[criterion].uses_model:
+            note += " To group a judge's rationales, name a model with --provider and --model."
+        headers = ["cause", "cases", "share of failures [interval]", "usual turn"]
+        title = f"Causes of {criterion} failures"
+        tables.append(Table(title=title, headers=headers, rows=shares, note=note))
+        title = f"Examples of {criterion} failures"
+        tables.append(Table(title=title, headers=["cause", "case", "rationale"], rows=examples))
+    reasons = findings.reason_by_case(outcomes)
+    if reasons:
+        tables.append(_unknown_table(criterion, reasons))
+    return tables
+
+
+def _unknown_table(criterion: str, reasons: Mapping[str, str]) -> Table:
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for case_id, reason in reasons.items():
+        alike[gist(reason)].append(case_id)
+    kinds = _ranked(Counter({kind: len(ids) for kind, ids in alike.items()}))
+    rows = []
+    for kind in kinds[:_MOST_ROWS]:
+        ids = alike[kind]
+        rows.append([str(len(ids)), ids[0], clipped(reasons[ids[0]], 240)])
+    return Table(
+        title=f"Cases without a cause for {criterion}",
+        headers=["cases", "such as", "why"],
+        rows=rows,
+        note="Any of these could have any cause, so they widen every interval." + _left_out(kinds),
+    )
+
+
+def _comparison_tables(comparison: Comparison) -> list[Table]:
+    new_findings = load_findings(comparison.candidate)
+    old_findings = load_findings(comparison.baseline)
+    criteria = [name for name in comparison.criteria if name in new_findings]
+    if not criteria:
+        return []
+    new_outcomes = outcomes_of(comparison.candidate, criteria)
+    old_outcomes = outcomes_of(comparison.baseline, criteria)
+    tables = []
+    for criterion in criteria:
+        new, old = new_findings[criterion], old_findings.get(criterion)
+        now, before = new_outcomes[criterion], old_outcomes[criterion]
+        title = f"Changes in the causes of {criterion} failures"
+        if not before.failures:  # With nothing to assign, any causes suit it.
+            old = new
+        if old is None or (now.failures and old.descriptions != new.descriptions):
+            advice = "Run `oloproof causes` on both runs, with the same file of causes."
+            tables.append(Table(title=title, headers=["not compared"], rows=[[advice]]))
+            continue
+        now_causes, before_causes = _of_all_cases(new, now), _of_all_cases(old, before)
+        if any(now_causes.values()) or any(before_causes.values()):
+            models = dict.fromkeys(filter(None, (new.model, old.model)))
+            account = _account(" and ".join(models) or None)
+            tables.append(_changes(comparison, title, account, now_causes, before_causes))
+    return tables
+
+
+def _changes(
+    comparison: Comparison, title: str, account: str, now: CauseByCase, before: CauseByCase
+) -> Table:
+    unpaired = {*comparison.added, *comparison.edited}
+    now_counts = _counts(now, leaving_out=unpaired)
+    before_counts = _counts(before, leaving_out={*comparison.removed, *comparison.edited})
+    names = _ranked(now_counts + before_counts)
+    rows = []
+    n_missing = 0
+    for name in names[:_MOST_ROWS]:
+        change = share_of_cases(comparison, _has_cause(now, name), _has_cause(before, name))
+        n_missing = change.n_missing
+        counts = [str(before_counts[name]), str(now_counts[name])]
+        rows.append([name, *counts, format_interval(change, signed=True), _direction(change)])
+    note = account + _left_out(names)
+    if n_missing:
+        note += f" Pairs that are missing or lack a cause, and widen the intervals: {n_missing}."
+    headers = ["cause", "baseline", "candidate", "change in share of all cases [interval]", "trend"]
+    return Table(title=title, headers=headers, rows=rows, note=note)
+
+
+def _of_all_cases(findings: Findings, outcomes: Outcomes) -> CauseByCase:
+    """With "" for a case that did not fail. Shares of failures would rise as others were fixed."""
+    return dict.fromkeys(outcomes.cleared, "") | findings.cause_by_case(outcomes)
+
+
+def _counts(causes: CauseByCase, leaving_out: set[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for case_id, cause in causes.items():
+        if cause and case_id not in leaving_out:
+            counts[cause] += 1
+    return counts
+
+
+def _has_cause(causes: CauseByCase, name: str) -> dict[str, bool | None]:
+    return {id: None if cause is None else cause == name for id, cause in causes.items()}
+
+
+def _ranked(counts: Counter[str]) -> list[str]:
+    """The commonest first, and "other" last."""
+    return sorted(counts, key=lambda name: (name == OTHER, -counts[name], name))
+
+
+def _usual_turn(failures: list[Failure]) -> str:
+    """The commonest turn at fault, and of several the earliest."""
+    turns = Counter(failure.turn for failure in failures if failure.turn is not None)
+    if not turns:
+        return "-"
+    usual = min(turns, key=lambda turn: (-turns[turn], turn))
+    return f"{usual} ({turns[usual]} of {len(failures)})"
+
+
+def _direction(change: Metric) -> str:
+    if change.lower > 0:
+        return "grew"
+    return "shrank" if change.upper < 0 else "unclear"
+
+
+def _account(model: str | None) -> str:
+    if model is None:
+        return _BY_CODE
+    return f"This is a model's account ({model}). The intervals do not cover its own mistakes."
+
+
+def _left_out(names: list[str]) -> str:
+    extra = len(names) - _MOST_ROWS
+    return f" Rarer ones that are not shown: {extra}." if extra > 0 else ""
