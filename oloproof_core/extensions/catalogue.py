@@ -29,11 +29,13 @@ CATALOGUE = {
     "simulator": "simulated",
     "traces": "mlflow otlp write-back",
     "triage": "redact causes",
+    "viewer": "view labels.invite labels.revoke",
 }
 NEEDS = {
     "agents": ["conversation"],
     "simulator": ["conversation"],
     "traces": ["conversation"],
+    "viewer": ["reports"],
 }
 EXAMPLE_NEEDS = {
     "agent": ("agents",),

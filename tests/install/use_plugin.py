@@ -2,8 +2,10 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 from oloproof import evaluate, evaluate_comparison, evaluators, load_dataset
 from oloproof.testing import assert_gate
@@ -112,6 +114,19 @@ def triage(url):
     rows = [{"input": "I am mia@example.com, on +44 20 7946 0958."}] * 20
     run = gated(dataset=load_dataset(rows, redact=["email", "phone", "card", "iban"]))
     assert run.case("case_1").input == "I am <EMAIL_1>, on <PHONE_1>."
+
+
+def viewer(url):
+    run = gated()
+    command = [Path(sys.executable).with_name("oloproof"), "view", "--port", "0", "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            home = server.stdout.readline().strip()
+            direct = build_opener(ProxyHandler({}))
+            assert b"May be released" in direct.open(f"{home}runs/{run.id}/summary").read()
+            assert b"browseCases" in direct.open(f"{home}static/run.js").read()
+        finally:
+            server.terminate()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The store as a local web app. Reach it through `oloproof view`."""

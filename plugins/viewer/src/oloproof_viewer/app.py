@@ -1,0 +1,48 @@
+"""The whole app, and serving it."""
+
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+
+from oloproof_viewer.address import Address
+from oloproof_viewer.guard import Guard
+from oloproof_viewer.history import HistoryPages
+from oloproof_viewer.invitations import Invitations
+from oloproof_viewer.label_pages import LabelPages
+from oloproof_viewer.queues import Queues
+from oloproof_viewer.results import Results
+from oloproof_viewer.run_pages import RunPages
+from oloproof_viewer.web import ERROR_HANDLERS, file_routes
+
+
+def serve(listener: socket.socket, address: Address, owner_token: str, folder: Path) -> None:
+    """Serves the store in a folder until the process is interrupted."""
+    results = Results(folder)
+    invitations = Invitations(folder)
+    owner_routes = [
+        *RunPages(results).routes(),
+        *HistoryPages(results).routes(),
+        *LabelPages(results, invitations, address.origin).routes(),
+        *file_routes(),
+    ]
+    labeller_routes = [*Queues(results).routes(), *file_routes()]
+    guard = Guard(
+        address,
+        owner_token,
+        invitations,
+        owner_app=Starlette(routes=owner_routes, exception_handlers=ERROR_HANDLERS),
+        labeller_app=Starlette(routes=labeller_routes, exception_handlers=ERROR_HANDLERS),
+    )
+    config = uvicorn.Config(
+        guard,
+        access_log=False,  # It would print tokens.
+        log_level="error",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=5,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

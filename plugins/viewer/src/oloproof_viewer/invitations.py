@@ -1,0 +1,93 @@
+"""Labellers' links. They are kept beside the store, and only as hashes."""
+
+import secrets
+import sqlite3
+from contextlib import closing, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from oloproof import ConfigError, Run, StoreError
+from oloproof.plugin import Labelling, printable
+from oloproof_viewer.address import DEFAULT_PORT
+
+TOKEN_BYTES = 20
+LARGEST_SAMPLE = 20_000
+LONGEST_NAME = 100
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS invitations (
+    id TEXT PRIMARY KEY, name TEXT, run TEXT, criterion TEXT, size INTEGER, seed INTEGER
+);
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
+"""
+
+
+class Invitation(NamedTuple):
+    """One person's right to label one sample. `id` is the hash of the token in their link."""
+
+    id: str
+    name: str
+    run: str
+    criterion: str
+    size: int
+    seed: int
+
+
+class Invitations:
+    """The invitations of the store in a folder. Each call reads the file afresh."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "viewer.sqlite3"
+
+    def add(self, run: Run, criterion: str, name: str, size: int, seed: int) -> str:
+        """Invites a person, and gives the token of their link. It cannot be had again."""
+        name = printable(name.strip())
+        if not 0 < len(name) <= LONGEST_NAME:
+            raise ConfigError(f"give the labeller's name, in at most {LONGEST_NAME} characters.")
+        Labelling(run, criterion).draw(size, seed)  # What cannot be labelled is refused now.
+        token = secrets.token_hex(TOKEN_BYTES)
+        invitation = Invitation(_hash(token), name, run.id, criterion, size, seed)
+        self._execute("INSERT INTO invitations VALUES (?, ?, ?, ?, ?, ?)", *invitation)
+        return token
+
+    def find(self, token: str) -> Invitation | None:
+        """The invitation that a link's token stands for, unless it was revoked."""
+        rows = self._read("SELECT * FROM invitations WHERE id = ?", _hash(token))
+        return Invitation(*rows[0]) if rows else None
+
+    def all(self) -> list[Invitation]:
+        """Oldest first."""
+        return [Invitation(*row) for row in self._read("SELECT * FROM invitations ORDER BY rowid")]
+
+    def revoke(self, invitation_id: str) -> None:
+        """Ends a link at once, even in a viewer that is running."""
+        self._execute("DELETE FROM invitations WHERE id = ?", invitation_id)
+
+    def origin(self) -> str:
+        """Where the viewer was last served, which is what a new link should begin with."""
+        rows = self._read("SELECT value FROM settings WHERE name = 'origin'")
+        return str(rows[0][0]) if rows else f"http://127.0.0.1:{DEFAULT_PORT}"
+
+    def remember_origin(self, origin: str) -> None:
+        """Notes where the viewer is being served."""
+        with suppress(StoreError):  # A read-only store can still be viewed.
+            self._execute("REPLACE INTO settings VALUES ('origin', ?)", origin)
+
+    def _read(self, sql: str, *values: object) -> list[Any]:
+        return self._execute(sql, *values) if self._path.exists() else []
+
+    def _execute(self, sql: str, *values: object) -> list[Any]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as db:
+                db.executescript(_TABLES)
+                return db.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"cannot use {self._path}: {error}. Check the folder's permissions and free "
+                "space. Deleting this file ends all links, and loses no label."
+            ) from None
+
+
+def _hash(token: str) -> str:
+    return sha256(token.encode()).hexdigest()

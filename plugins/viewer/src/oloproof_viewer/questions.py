@@ -1,0 +1,70 @@
+"""What the labelling page is sent. Nothing here reads a verdict."""
+
+import json
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from oloproof.plugin import Labelling, printable, render_case
+from oloproof_reports import parts
+
+MOST_SCORE_BUTTONS = 11
+
+
+class Answer(BaseModel, extra="forbid"):
+    """A person's answer on the case with this key. None takes their label back."""
+
+    key: str
+    answer: str | None
+    comment: str | None = None
+    turn: int | None = None
+
+
+def key_of(case_id: str) -> str:
+    """What the page calls a case. An id such as "bad_refund_3" could give the answer away."""
+    return sha256(json.dumps(case_id).encode()).hexdigest()[:24]
+
+
+def case_with_key(key: str, case_ids: Iterable[str]) -> str:
+    """The id that a key stands for, or a 404."""
+    for case_id in case_ids:
+        if key_of(case_id) == key:
+            return case_id
+    raise HTTPException(404, "This case is not in your queue. Reload the page.")
+
+
+def check_turn(labelling: Labelling, case_id: str, turn: int | None) -> None:
+    """Refuses a turn that the case lacks. The core's own refusal would name the case's id."""
+    turns: set[int | None] = {None}
+    for case in labelling.shown(case_id):
+        turns.update(block.part for block in render_case(case))
+    if turn not in turns:
+        raise HTTPException(400, f"This case has no turn {turn}.")
+
+
+def question(labelling: Labelling) -> dict[str, Any]:
+    """The rubric, and the answers to choose from. Without choices, a score in `range` is typed."""
+    scale = labelling.scale
+    choices = ["pass", "fail"] if scale.pass_fail else list(scale.categories)
+    if scale.score_range:
+        low, high = scale.score_range
+        is_whole = low == int(low) and high == int(high)
+        if is_whole and 2 < high - low + 1 <= MOST_SCORE_BUTTONS:
+            choices = [str(score) for score in range(int(low), int(high) + 1)]
+    return {"rubric": printable(labelling.rubric), "choices": choices, "range": scale.score_range}
+
+
+def shown(labelling: Labelling, case_id: str) -> dict[str, Any]:
+    """A case's reference and its transcript or, for a pairwise judge, those of A and B."""
+    cases = labelling.shown(case_id)
+    sides = []
+    for name, case in zip("AB", cases, strict=False):
+        side = parts.transcript(case)
+        if len(cases) > 1:
+            side["name"] = name
+        sides.append(side)
+    expected = cases[0].expected
+    return {"sides": sides, "expected": None if expected is None else parts.shown_text(expected)}

@@ -1,0 +1,79 @@
+"""The store's runs and their decisions, kept until the store changes."""
+
+import threading
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from oloproof import Comparison, Run, list_runs
+from oloproof.plugin import with_baseline
+from oloproof_reports.parts import Summary
+
+ALONE = "none"
+"""In place of a baseline's id: the run by itself, even if it was gated against a baseline."""
+MOST_SUMMARIES = 100
+
+
+class Results:
+    """A run works out its gate and metrics once, so keeping the run keeps those.
+
+    Any write drops all of them: a label or a validation can change the decision of an old run.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.heavy_work = threading.Lock()
+        """Held while whole runs are read. Threads that do so at once only slow each other."""
+        self._lock = threading.Lock()
+        self._version: tuple[int, int] | None = None
+        self._runs: dict[str, Run] = {}
+        self._summaries: dict[tuple[Run, str], Summary] = {}
+
+    def runs(self) -> dict[str, Run]:
+        """By id, newest first."""
+        with self._lock:
+            version = self._store_version()
+            # A run whose process is killed stops running without a write.
+            under_way = any(run.status.value == "running" for run in self._runs.values())
+            if version is None or version != self._version or under_way:
+                self._runs = {run.id: run for run in list_runs(store=self.folder)}
+                self._summaries = {}
+                self._version = version
+            return self._runs
+
+    def run(self, run_id: str) -> Run:
+        """One run by its whole id, or a 404."""
+        run = self.runs().get(run_id)
+        if run is None:
+            raise HTTPException(404, f'There is no run "{run_id}". It may have been deleted.')
+        return run
+
+    def summary(self, run_id: str, baseline_id: str = "") -> Summary:
+        """A run against a baseline. By default that is the one that it was gated against."""
+        run = self.run(run_id)
+        summary = self._summaries.get((run, baseline_id))
+        if summary is None:
+            summary = Summary(self._result(run, baseline_id))
+            if len(self._summaries) >= MOST_SUMMARIES:
+                self._summaries = {}
+            self._summaries[run, baseline_id] = summary
+        return summary
+
+    def forget(self) -> None:
+        """Call it after a write, which a file's coarse time of change may not show."""
+        with self._lock:
+            self._version = None
+
+    def _result(self, run: Run, baseline_id: str) -> Run | Comparison:
+        if baseline_id == ALONE:
+            return run
+        if baseline_id:
+            return Comparison(run, self.run(baseline_id))
+        return with_baseline(run)
+
+    def _store_version(self) -> tuple[int, int] | None:
+        try:
+            status = (self.folder / "store.sqlite3").stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size

@@ -1,0 +1,38 @@
+// The page on labels. A form is sent as JSON, and the page is then drawn afresh with the reply.
+
+import { el } from "./parts.js";
+import { byId, call, drawProblem, fetchBody, rememberName } from "./server.js";
+
+function drawLink(link) {
+  const field = el("input", { value: link, readOnly: true, ariaLabel: "Their link" });
+  const button = el("button", { className: "plain" }, "Copy");
+  button.addEventListener("click", () => {
+    field.select();
+    // Unlike navigator.clipboard, this also works on plain HTTP.
+    if (document.execCommand("copy")) button.textContent = "Copied";
+  });
+  return el("p", { className: "inline" }, field, button);
+}
+
+async function send(form) {
+  const sectionId = form.closest("section").id;
+  const show = (...nodes) => byId(sectionId).querySelector("output").replaceChildren(...nodes);
+  form.inert = true;
+  try {
+    const reply = await call(form.dataset.post, Object.fromEntries(new FormData(form)));
+    const fresh = await fetchBody(location.href);
+    document.querySelector("main").replaceWith(fresh.querySelector("main"));
+    rememberName(document.querySelector("[name=by]"));
+    show(...reply.notes.map((note) => el("p", {}, note)), reply.link ? drawLink(reply.link) : "");
+    byId(sectionId).querySelector("output button, .fields button").focus();
+  } catch (error) {
+    form.inert = false;
+    show(drawProblem(error));
+  }
+}
+
+rememberName(document.querySelector("[name=by]"));
+addEventListener("submit", (event) => {
+  event.preventDefault();
+  send(event.target);
+});
