@@ -12,6 +12,7 @@ from oloproof.plugin import format_interval, printable
 from oloproof_reports import tables
 from oloproof_reports.contest import Contest
 from oloproof_reports.exact import counts, finding
+from oloproof_reports.notes import remarks
 from oloproof_reports.plain_words import PlainWords
 from oloproof_reports.summary import Summary, SummaryReporter
 
@@ -22,7 +23,7 @@ class JUnit(SummaryReporter):
     """A test case for each rule. One that does not pass fails if it blocks, else is skipped.
 
     Args:
-        include_text: False leaves out the plugins' tables that hold text.
+        include_text: False leaves out the run's notes, and the plugins' tables that hold text.
         slices: Metadata keys to give metrics by, in place of the run's own.
 
     Example:
@@ -50,7 +51,7 @@ class JUnit(SummaryReporter):
 def _document(suites: list[TestSuite]) -> str:
     document = JUnitXml()
     for suite in suites:
-        document.append(suite)
+        document.append(suite)  # type: ignore[no-untyped-call]
     document.update_statistics()  # type: ignore[no-untyped-call]
     file = BytesIO()
     document.write(file, pretty=True)
@@ -99,8 +100,10 @@ def _properties(summary: Summary) -> list[tuple[str, str]]:
 
 
 def _listings(summary: Summary) -> list[tuple[str, str]]:
-    """A property for each change to the suite, and for each row of each table."""
+    """A property for each note, each change to the suite, and each row of each table."""
     properties = []
+    for number, note in enumerate(remarks(summary.result, summary.include_text), 1):
+        properties.append((f"{note.heading} {number}", note.text))
     for change in tables.suite_changes(summary):
         more = f" and {change.n_unnamed:,} more" if change.n_unnamed else ""
         properties.append((change.heading, ", ".join(change.names) + more))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from oloproof import Action, Comparison, Decision, Judgment, Metric, Run, State
 from oloproof.plugin import OneOrMany, Reporter
 from oloproof_reports.amounts import MEASUREMENT_KINDS
+from oloproof_reports.notes import Note, mishaps, remarks
 from oloproof_reports.slicing import keys_with_few_values
 
-MOST_CAUSES = 10
 CASES_TO_TELL_THE_UNIT = 20
 
 
@@ -27,13 +27,6 @@ class JudgeStatus(NamedTuple):
 
     validated: bool
     basis: str
-
-
-class Note(NamedTuple):
-    """Something else to know. The heading is ours, and the text may quote anyone."""
-
-    heading: str
-    text: str
 
 
 _VERDICT_BY_EXIT_CODE = {
@@ -234,14 +227,10 @@ class Summary:
     @cached_property
     def notes(self) -> list[Note]:
         """What else a reader should know: why cases are missing, why a run stopped, and so on."""
-        notes = []
-        if self.include_text:
-            notes += [Note("Note", text) for text in self.result.notes]
-        elif self.run.stopped_early:  # The run's own notes say this, but they are left out.
-            notes.append(Note("Stopped early", f"{self.run.n_cases:,} cases decided the gate"))
+        notes = remarks(self.result, self.include_text)
         for side, run in self.runs.items():
             where = f" in the {side}" if self.compares else ""
-            for heading, text in _mishaps(run):
+            for heading, text in mishaps(run):
                 notes.append(Note(heading + where, text if self.include_text else "text left out"))
             for criterion, case_ids in run.flaky().items():
                 notes.append(Note(f"{len(case_ids):,} flaky{where}", criterion))
@@ -305,16 +294,3 @@ class SummaryReporter(Reporter):
         return Summary(
             result, include_text=self.include_text, slices=self.slices, guess_slices=guess_slices
         )
-
-
-def _mishaps(run: Run) -> list[Note]:
-    """Why a run stopped, and the commonest reasons why its cases are missing."""
-    notes = []
-    if run.stop_reason:
-        notes.append(Note("Stopped", run.stop_reason))
-    for cause, count in islice(run.errors.items(), MOST_CAUSES):
-        notes.append(Note(f"{count:,} missing", cause))
-    rarer = len(run.errors) - MOST_CAUSES
-    if rarer > 0:
-        notes.append(Note("Missing", f"{rarer:,} rarer causes"))
-    return notes
