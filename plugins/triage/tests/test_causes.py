@@ -155,12 +155,13 @@ def test_an_unreadable_proposal_is_neither_saved_nor_cached(cli, serve, text):
         ("rude: a\nRude: b\n", '"Rude" is given twice'),
         ("rude: a\nlate: it said: no\n", "line 2 is not valid YAML"),
         ("causes:\n  rude: a\n", '"causes" should have a sentence'),
+        ("rude: a\nlate:\u00a0it said: no\n", "no-break space"),
         ("other: a\n", "it names 0 causes"),
     ],
 )
 def test_a_bad_file_is_refused_before_any_call(cli, model, text, message):
     run_with("date")
-    Path("mine.yaml").write_text(text)
+    Path("mine.yaml").write_text(text, encoding="utf-8")
     done = cli("causes", "latest", "--causes", "mine.yaml", *model.flags, code=2)
     assert "mine.yaml" in done.err
     assert message in done.err
@@ -194,6 +195,24 @@ def test_a_comparison_gives_shares_of_all_paired_cases(cli):
     Path("causes.yaml").write_text("rude: Something else.")
     by_rule(new)
     assert Comparison(new, old).tables()[0].headers == ["not compared"]
+
+
+def test_an_exported_baseline_keeps_its_causes_unless_it_leaves_out_text(cli):
+    old, new = run_with(*["date"] * 30), run_with(*["fine"] * 30)
+    by_rule(old)
+    by_rule(new)
+    cli("export", old.id, "--out", "whole")
+    assert "shrank" in cli("compare", new.id, "whole").out
+    cli("export", old.id, "--out", "bare", "--no-text")
+    assert "wrong date" not in Path("bare/run.json").read_text()
+    assert "not compared" in cli("compare", new.id, "bare").out
+
+
+def test_escapes_in_a_file_of_json_are_read(cli, model):
+    run_with("odd")
+    Path("mine.json").write_text(json.dumps({"uses 🙂": "Trop gai, déjà."}))
+    found = cli("causes", "latest", "--causes", "mine.json", "--json", *model.flags).json()
+    assert found["good"]["causes"] == [{"name": "uses 🙂", "description": "Trop gai, déjà."}]
 
 
 def test_a_candidate_that_crashes_has_not_shrunk_a_cause():

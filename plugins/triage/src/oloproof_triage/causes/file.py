@@ -29,12 +29,14 @@ def checked_causes(pairs: Iterable[tuple[Any, Any]]) -> Causes:
     causes: Causes = {}
     seen = set()
     for written, description in pairs:
-        name = printable(" ".join(str(written).split()))
+        name = _one_line(written)
+        if ":\u00a0" in str(written):  # YAML has read the description as a part of the name.
+            raise ConfigError(f'"{name[:30]}" has a no-break space after its colon. Retype it.')
         if not 0 < len(name) <= _LONGEST_NAME:
             raise ConfigError(f'"{name[:30]}" should be a name of 1 to {_LONGEST_NAME} characters.')
         if isinstance(description, dict | list):
             raise ConfigError(f'"{name}" should have a sentence as its description.')
-        text = "" if description is None else printable(" ".join(str(description).split()))
+        text = "" if description is None else _one_line(description)
         if len(text) > _LONGEST_DESCRIPTION:
             raise ConfigError(f'describe "{name}" in at most {_LONGEST_DESCRIPTION} characters.')
         if name.casefold() in seen:
@@ -45,6 +47,12 @@ def checked_causes(pairs: Iterable[tuple[Any, Any]]) -> Causes:
     if not 0 < len(causes) <= MOST_CAUSES:
         raise ConfigError(f"it names {len(causes)} causes, and should name 1 to {MOST_CAUSES}.")
     return causes
+
+
+def _one_line(written: Any) -> str:
+    # JSON escapes an emoji as two halves, which YAML does not join.
+    text = str(written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return printable(" ".join(text.split()))
 
 
 def read_causes(path: Path) -> Causes:
