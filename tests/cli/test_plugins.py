@@ -10,6 +10,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+import oloproof.http
 import oloproof.plugin
 import oloproof.testing
 from oloproof_core.cli.plugins import KINDS
@@ -18,8 +19,9 @@ from oloproof_core.hookspecs import KINDS as HOOKS
 
 
 def test_the_manual_describes_every_hook_and_public_name(repo):
-    page = (repo / "docs/plugins.md").read_text("utf-8")
-    names = [*oloproof.plugin.__all__, *oloproof.testing.__all__, *(f"oloproof_{h}" for h in HOOKS)]
+    page = (repo / "docs/plugin-reference.md").read_text("utf-8")
+    names = [*oloproof.plugin.__all__, *oloproof.http.__all__, *oloproof.testing.__all__]
+    names += [f"oloproof_{hook}" for hook in HOOKS]
     assert [name for name in names if not re.search(rf"`@?{name}\b", page)] == []
 
 
