@@ -235,3 +235,13 @@ def test_a_crash_in_place_of_a_long_bad_conversation_does_not_help(held_as):
 
     assert len(passing(good)) == 8
     assert set(passing(bad | {"end": "crash"})) <= set(passing(bad))
+
+
+@pytest.mark.parametrize(
+    ("last", "state"),
+    [(True, "PASS"), ("n/a", "INSUFFICIENT_EVIDENCE"), (None, "INSUFFICIENT_EVIDENCE")],
+)
+def test_a_group_of_errors_is_not_the_tenth(run_of, last, state):
+    groups = [f"g{n // 2}" for n in range(20)]
+    run = run_of([True] * 18 + [last] * 2, groups=groups, rules=[{"min": 0.3}])
+    assert run.gate.decisions[0].state == state

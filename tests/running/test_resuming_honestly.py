@@ -109,7 +109,7 @@ def test_the_note_on_errors_tried_again_outlives_judging_again(project, cli):
     assert note in cli("judge", "latest", "--json").json()["notes"]
     assert note in cli("judge", "latest", "--json").json()["notes"]
     assert note in cli("compare", "latest", "latest~1", "--json").json()["notes"]
-    for name in ("report.html", "report.md"):
+    for name in ("report.html", "report.md", "report.xml"):
         cli("report", "latest", "--out", name)
         assert "the results flatter it" in Path(name).read_text("utf-8"), name
 
