@@ -9,7 +9,7 @@ from oloproof import load_dataset
 def test_the_manuals_recipe_replaces_names_and_places_throughout_a_case(repo):
     pytest.importorskip("presidio_analyzer")
     spacy = pytest.importorskip("spacy")
-    page = (repo / "docs/causes.md").read_text(encoding="utf-8")
+    page = (repo / "docs/redaction.md").read_text(encoding="utf-8")
     Path("names.py").write_text(re.search(r'title="names.py"\n(.*?)```', page, re.DOTALL)[1])
     # Presidio loads a folder of the model's name, and so downloads nothing. Rules stand in for it.
     pipeline = spacy.blank("en")
