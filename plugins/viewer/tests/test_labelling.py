@@ -127,6 +127,8 @@ def test_the_keyboard_marks_comments_skips_and_undoes(judged, view, visit, invit
     expect(owner.locator("#disagreements blockquote")).to_have_text(
         [f"pass {markup}", "secret reason"]
     )
+    expect(owner.locator("#disagreements a")).to_be_hidden()
+    owner.get_by_text("folded while people are labelling").click()
     owner.locator("#disagreements a").click()
     expect(owner.locator("#case")).to_contain_text(markup)
 

@@ -10,7 +10,7 @@ import click
 from oloproof import ConfigError, list_runs, load_run
 from oloproof.plugin import say, store_option
 from oloproof_viewer.address import DEFAULT_PORT, Address, listen
-from oloproof_viewer.invitations import LARGEST_SAMPLE, TOKEN_BYTES, Invitations
+from oloproof_viewer.invitations import LARGEST_SAMPLE, TOKEN_BYTES, Invitations, advice_on_link
 
 
 @click.command()
@@ -93,8 +93,7 @@ def invite(
     invitations = Invitations(_folder(store))
     token = invitations.add(run, criterion, name, sample, seed)
     say(f"{invitations.origin()}/{token}/")
-    advice = "Send this link to them alone. It works while `oloproof view` is running."
-    say(advice, "dim", err=True)
+    say(advice_on_link(invitations.origin()), "dim", err=True)
 
 
 @click.command()

@@ -32,15 +32,18 @@ class Plot:
     def __init__(self, name: str, points: list[Point]) -> None:
         self.name = name
         self.points = points
-        latest = points[-1].metric
-        self._is_share = latest.kind in ("rate", "preference")
-        values = [0.0] if math.isinf(latest.value_range[1]) else []
+        self._is_share = points[-1].metric.kind in ("rate", "preference")
+        values: list[float] = []
         for point in points:
             metric = point.metric
-            values += [*metric.value_range, metric.lower, metric.upper, metric.estimate or math.inf]
-        finite = [value for value in values if math.isfinite(value)]
+            values += [*metric.value_range, metric.lower, metric.upper]
+            if metric.estimate is not None:
+                values.append(metric.estimate)
+        finite = [value for value in values if math.isfinite(value)] or [0]
         self._low = min(finite)
         self._high = max(finite) if max(finite) > self._low else self._low + 1
+        if math.inf in values:  # Room for a bar with no upper limit to be seen running off.
+            self._high *= 1.25
         self.ticks = [self._low, (self._low + self._high) / 2, self._high]
 
     def x(self, position: float) -> str:

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from oloproof import ConfigError, Run, StoreError
 from oloproof.plugin import Labelling, printable
@@ -87,6 +88,14 @@ class Invitations:
                 f"cannot use {self._path}: {error}. Check the folder's permissions and free "
                 "space. Deleting this file ends all links, and loses no label."
             ) from None
+
+
+def advice_on_link(origin: str) -> str:
+    """What the owner should know before sending a link that begins with this origin."""
+    advice = "Send this link to them alone. It works while `oloproof view` is running."
+    if urlsplit(origin).hostname in ("127.0.0.1", "localhost", "::1"):
+        advice += " It opens only on this machine: for others, start that with --host or --url."
+    return advice
 
 
 def _hash(token: str) -> str:

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from oloproof import Judgment, Run
 from oloproof.plugin import Labelling
-from oloproof_viewer.invitations import LARGEST_SAMPLE, Invitation, Invitations
+from oloproof_viewer.invitations import LARGEST_SAMPLE, Invitation, Invitations, advice_on_link
 from oloproof_viewer.questions import Answer, case_with_key, key_of, question, shown
 from oloproof_viewer.queues import own_labels
 from oloproof_viewer.results import Results
@@ -41,6 +41,11 @@ class Labeller(NamedTuple):
     invitation: Invitation
     done: int
     size: int
+
+    @property
+    def has_finished(self) -> bool:
+        """Whether they have labelled their whole sample."""
+        return self.done == self.size
 
 
 class LabelPages:
@@ -102,8 +107,8 @@ class LabelPages:
     def _invite(self, request: Request, given: _Invite) -> Response:
         run, criterion, _ = self._open(request)
         token = self._invitations.add(run, criterion, given.name, given.size, seed=0)
-        note = f"Send this link to {given.name} alone. It is shown only now."
-        return data({"notes": [note], "link": f"{self._origin}/{token}/"})
+        notes = [f"The link for {given.name} is shown only now.", advice_on_link(self._origin)]
+        return data({"notes": notes, "link": f"{self._origin}/{token}/"})
 
     def _revoke(self, request: Request, given: _Revoke) -> Response:
         self._invitations.revoke(given.id)

@@ -3,6 +3,7 @@
 import { el } from "./parts.js";
 
 const TONES = { pass: "good", fail: "bad" };
+const PAIR_WORDS = { A: "A is better", B: "B is better", tie: "A tie" };
 const LETTERS = { "pass,fail": ["p", "f"], "A,B,tie": ["a", "b", "="] };
 
 /** A key for each choice. A choice that is a number has only its own digit, so none can mislead. */
@@ -31,8 +32,9 @@ export function drawChoices({ choices, range }, choose) {
   const keys = keysFor(choices);
   return choices.map((choice, index) => {
     const key = keys[index];
-    const hint = key && key !== choice.toLowerCase() && el("kbd", { ariaHidden: "true" }, key.toUpperCase());
-    const button = el("button", { className: `choice ${TONES[choice] ?? ""}`, value: choice }, choice, hint);
+    const words = choices.join() === "A,B,tie" ? PAIR_WORDS[choice] : choice;
+    const hint = key && key !== words && el("kbd", { ariaHidden: "true" }, key.toUpperCase());
+    const button = el("button", { className: `choice ${TONES[choice] ?? ""}`, value: choice }, words, hint);
     button.dataset.key = key;
     // The second half of a double click would answer the next case unseen.
     button.addEventListener("click", (event) => event.detail < 2 && choose(choice));

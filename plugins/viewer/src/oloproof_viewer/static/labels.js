@@ -3,6 +3,12 @@
 import { el } from "./parts.js";
 import { byId, call, drawProblem, fetchBody, rememberName } from "./server.js";
 
+/** A message in which commands are between backticks, as they are in the terminal. */
+function drawNote(note) {
+  const pieces = note.split("`").map((text, index) => (index % 2 ? el("code", {}, text) : text));
+  return el("p", {}, pieces);
+}
+
 function drawLink(link) {
   const field = el("input", { value: link, readOnly: true, ariaLabel: "Their link" });
   const button = el("button", { className: "plain" }, "Copy");
@@ -23,7 +29,7 @@ async function send(form) {
     const fresh = await fetchBody(location.href);
     document.querySelector("main").replaceWith(fresh.querySelector("main"));
     rememberName(document.querySelector("[name=by]"));
-    show(...reply.notes.map((note) => el("p", {}, note)), reply.link ? drawLink(reply.link) : "");
+    show(...reply.notes.map(drawNote), reply.link ? drawLink(reply.link) : "");
     byId(sectionId).querySelector("output button, .fields button").focus();
   } catch (error) {
     form.inert = false;
