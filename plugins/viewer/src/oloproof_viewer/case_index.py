@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from oloproof import StoreError
 from oloproof.plugin import as_text, printable, render_case
 from oloproof_reports import parts
 
@@ -70,7 +71,13 @@ class CaseIndex:
         deadline = time.monotonic() + SECONDS_A_STEP
         # A walk that raised has ended, and must not later pass for a whole one.
         self.is_broken = True
-        has_ended = self._read_until(deadline)
+        try:
+            has_ended = self._read_until(deadline)
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"cannot keep this run's cases in a temporary file: {error}. "
+                "Free some disk space, or set TMPDIR to a folder that has some."
+            ) from None
         self.is_broken = False
         if has_ended:
             self.census = self._census_so_far

@@ -1,5 +1,6 @@
 """`oloproof view`, `oloproof labels invite` and `oloproof labels revoke`."""
 
+import os
 import secrets
 import threading
 import webbrowser
@@ -113,4 +114,5 @@ def revoke(name: str, store: str | None) -> None:
 
 
 def _folder(store: str | None) -> Path:
-    return Path(store or ".oloproof").expanduser().resolve()
+    # Path's own method raises for a user who does not exist.
+    return Path(os.path.expanduser(store or ".oloproof")).resolve()  # noqa: PTH111
