@@ -29,14 +29,15 @@ def first_and_later(client: httpx.Client, address: str) -> str:
     """The times of a first load and of a later one."""
     first = seconds(client, address)
     later = median(seconds(client, address) for _ in range(TRIES))
-    return f"{first:.2f} s, then {later:.2f} s"
+    return f"{1000 * first:,.0f} ms, then {1000 * later:,.0f}"
 
 
 def measure(client: httpx.Client, run_page: str, size: int) -> dict[str, str]:
     """What a browser asks for as someone opens a run, waits, scrolls and searches."""
     figures = {
         "The run's page": first_and_later(client, run_page),
-        "Its decision and figures": first_and_later(client, f"{run_page}/summary"),
+        "Its decision": first_and_later(client, f"{run_page}/summary"),
+        "Its rules and measurements": first_and_later(client, f"{run_page}/figures"),
         "The first rows": first_and_later(client, f"{run_page}/cases"),
     }
     start = time.perf_counter()

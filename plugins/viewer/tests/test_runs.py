@@ -29,6 +29,7 @@ def test_a_run_too_large_for_one_step_is_listed_searched_and_filtered_whole(view
     page = visit(view("latest").link)
     expect(page.locator(".decision h1")).to_have_text("May be released")
     expect(page.locator("#count")).to_have_text("5,000 of 5,000 shown")
+    expect(page.locator("#rules")).to_contain_text("floor")
     expect(page.locator("#reading")).to_have_count(0)
     page.locator("#list").press("End")
     expect(page.locator("#case h3")).to_contain_text("c4998")

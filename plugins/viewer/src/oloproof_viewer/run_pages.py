@@ -5,7 +5,7 @@ A page comes at once, and then loads the parts for which a whole run has to be r
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from oloproof import ConfigError, Run
@@ -55,6 +55,7 @@ class RunPages:
             get("/runs/{run}", self._run),
             get("/runs/{run}/verdict", self._verdict),
             get("/runs/{run}/summary", self._summary),
+            get("/runs/{run}/figures", self._figures),
             get("/runs/{run}/progress", self._progress),
             get("/runs/{run}/read-more", self._read_more),
             get("/runs/{run}/cases", self._cases),
@@ -98,9 +99,13 @@ class RunPages:
                 summary=summary,
                 all_read=index.census is not None,
                 decision=parts.decision(summary, index.census),
-                figures=parts.figures(summary),
+                baseline=_subject(request)[1],
                 case_browser=parts.case_browser(summary, index.census),
             )
+
+    def _figures(self, request: Request) -> Response:
+        with self._results.heavy_work:
+            return HTMLResponse(parts.figures(self._results.summary(*_subject(request))))
 
     def _progress(self, request: Request) -> Response:
         run = self._results.run(request.path_params["run"])

@@ -6,13 +6,20 @@ import { byId, call, drawProblem, fetchBody, fill, pause, withQuery } from "./se
 const ROWS_A_PAGE = 200; // As in run_pages.py.
 const TYPING_PAUSE_MS = 150;
 const summary = document.querySelector("[data-load]");
-const ask = (what, parameters) => call(withQuery(`${location.pathname}/${what}`, parameters));
+const address = (what, parameters) => withQuery(`${location.pathname}/${what}`, parameters);
+const ask = (what, parameters) => counted(call(address(what, parameters)));
 
 let latestSearch = 0;
+let waits = 0; // How many things the list is waiting for.
+
+function counted(promise) {
+  waits += 1;
+  return promise.finally(() => (waits -= 1));
+}
 
 async function find(filters) {
   const ticket = ++latestSearch;
-  if (filters.search) await pause(TYPING_PAUSE_MS);
+  if (filters.search) await counted(pause(TYPING_PAUSE_MS));
   if (ticket !== latestSearch) throw new Error("A later search took its place.");
 
   const first = await ask("cases", filters);
@@ -48,6 +55,8 @@ async function readTheRest(list) {
   } while (!step.done);
 
   const whole = await fetchBody(`${summary.dataset.load}&same_cases`);
+  // A refresh shows what was last drawn, and would drop a view that is still on its way.
+  while (waits > 0) await pause(50);
   summary.querySelector(".decision").replaceWith(whole.querySelector(".decision"));
   byId("metadata").replaceChildren(...whole.querySelector("#metadata").children);
   await list.refresh();
@@ -61,7 +70,7 @@ async function followProgress() {
   let progress;
   do {
     await pause(1000);
-    progress = await ask("progress");
+    progress = await call(address("progress"));
     notice.querySelector("progress").value = progress.share;
     notice.querySelector("span").textContent = `${Math.floor(100 * progress.share)}% done`;
   } while (progress.running);
@@ -71,6 +80,7 @@ async function followProgress() {
 const complain = (error) => summary.prepend(drawProblem(error));
 followProgress().catch(complain);
 if (await fill(summary)) {
+  await fill(summary.querySelector("[data-load]"));
   const list = browseCases({ find, entry: (id, repeat) => ask("case", { id, repeat }) });
   readTheRest(list).catch(complain);
 }
