@@ -9,7 +9,6 @@ from oloproof_core.analysis.measures import pass_rate
 from oloproof_core.analysis.tally import Judged, Tally
 from oloproof_core.api.comparison import Comparison, behind
 from oloproof_core.api.run import Run, assessment_of
-from oloproof_core.api.starting import settings_from
 from oloproof_core.contracts.case import CaseContext, Judgment
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.secrets import hide_keys
@@ -20,6 +19,7 @@ from oloproof_core.running.current import ATTEMPT, Attempt
 from oloproof_core.running.evaluator_step import judge_case
 from oloproof_core.running.preflight import prepare_evaluators
 from oloproof_core.running.session import Session
+from oloproof_core.running.settings import settings_from
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.writer import Writer
 

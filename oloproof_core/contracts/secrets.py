@@ -28,19 +28,30 @@ def names_a_key(name: str) -> bool:
 
 def hide_keys(text: str) -> str:
     """Text without the keys that are in the environment, or anything that plainly is one."""
-    for name, value in list(os.environ.items()):
-        if len(value) >= SHORTEST_KEY and names_a_key(name):
-            text = text.replace(value.strip(), HIDDEN) if value.strip() else text
-    text = _LOOKS_LIKE_A_KEY.sub(HIDDEN, text)
-    return _NAMED_KEY.sub(rf"\1{HIDDEN}", text)
+    return _hide(text, _keys_in_environment())
 
 
 def hide_keys_in(data: Any) -> Any:
     """`hide_keys`, on every string in JSON data."""
-    if isinstance(data, str):
-        return hide_keys(data)
-    if isinstance(data, dict):
-        return {key: hide_keys_in(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return [hide_keys_in(value) for value in data]
-    return data
+    keys = _keys_in_environment()
+
+    def hide(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: hide(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [hide(item) for item in value]
+        return _hide(value, keys) if isinstance(value, str) else value
+
+    return hide(data)
+
+
+def _keys_in_environment() -> list[str]:
+    values = [value.strip() for name, value in list(os.environ.items()) if names_a_key(name)]
+    return [value for value in values if len(value) >= SHORTEST_KEY]
+
+
+def _hide(text: str, keys: list[str]) -> str:
+    for key in keys:
+        text = text.replace(key, HIDDEN)
+    text = _LOOKS_LIKE_A_KEY.sub(HIDDEN, text)
+    return _NAMED_KEY.sub(rf"\1{HIDDEN}", text)

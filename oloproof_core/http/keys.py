@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 import httpx
 
 from oloproof_core.contracts.data import printable
+from oloproof_core.contracts.secrets import HIDDEN, SHORTEST_KEY
 from oloproof_core.errors import ConfigError
 
-SHORTEST_KEY = 8  # Anything shorter is a placeholder such as "EMPTY", and may be a word in a reply.
 SHORTEST_TOKEN = 16  # Any part of a URL or header this long could be a key, whatever its name.
 LONGEST_EXCERPT = 300
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -74,11 +74,11 @@ class Keys:
 
     def hide(self, text: str) -> str:
         """A whole reply with its keys hidden."""
-        return self._in_replies.sub("[hidden]", text)
+        return self._in_replies.sub(HIDDEN, text)
 
     def excerpt(self, text: str) -> str:
         """The start of a server's words on one line, with anything like a key hidden."""
-        hidden = self._in_errors.sub("[hidden]", text[:20_000])
+        hidden = self._in_errors.sub(HIDDEN, text[:20_000])
         line = " ".join(hidden.split(None, LONGEST_EXCERPT))
         return printable(line[:LONGEST_EXCERPT]).rstrip(".")
 

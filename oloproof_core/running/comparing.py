@@ -22,6 +22,10 @@ def of_one_output(evaluators: Sequence[Evaluator]) -> list[Evaluator]:
     return [evaluator for evaluator in evaluators if evaluator.scale != PREFERENCE]
 
 
+def any_pairwise(evaluators: Sequence[Evaluator]) -> bool:
+    return any(evaluator.scale == PREFERENCE for evaluator in evaluators)
+
+
 def check_judged_by(run: StoredRun, evaluators: Sequence[Evaluator]) -> None:
     """Evaluators that are given beside a stored run must be its own, or they would be ignored."""
     given = {each.criterion: EvaluatorInfo.of(each) for each in of_one_output(evaluators)}

@@ -77,10 +77,7 @@ def _on_scale(evaluator: Evaluator, judgment: Judgment) -> Judgment:
         is_score = is_number(judgment.value) and not math.isnan(float(judgment.value))
         disproves = is_score and scale.score_range is not None and not evaluator.uses_model
         return Judgment(missing=str(error), out_of_range=disproves)
-    passed = scale.passes(value)
-    if judgment.value is value and judgment.passed is passed:
-        return judgment
-    return replace(judgment, value=value, passed=passed)
+    return replace(judgment, value=value, passed=scale.passes(value))
 
 
 def _check_part(part: Any) -> None:

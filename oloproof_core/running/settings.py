@@ -1,5 +1,6 @@
 """How a run is carried out: the same options in Python and in oloproof.yaml."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -58,3 +59,8 @@ class Settings(Options):
     def slots(self) -> Concurrency:
         given = self.concurrency
         return Concurrency(system=given, judge=given) if isinstance(given, int) else given
+
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    """None stands for an option's default, so that no signature needs a mutable one."""
+    return Settings(**{key: value for key, value in options.items() if value is not None})

@@ -157,8 +157,6 @@ class StoredRun:
     def count_judged(self) -> int:
         """How many repeats of cases have been judged on every criterion."""
         sql = "SELECT count(*) FROM judgments WHERE run = ? AND criterion = ?"
-        if not self.record.evaluators:
-            return 0
         last_criterion = self.record.evaluators[-1].criterion
         return int(self.store.query(sql, self.id, last_criterion)[0][0])
 
