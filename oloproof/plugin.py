@@ -1,4 +1,4 @@
-"""What plugins are written against. docs/plugins.md describes each name."""
+"""What plugins are written against. docs/plugin-reference.md describes each name."""
 
 from oloproof_core import lazy as _lazy
 

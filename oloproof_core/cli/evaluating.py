@@ -36,7 +36,10 @@ def evaluate_config(
     if baseline is None:
         raise ConfigError('"systems" needs a "baseline": one of their names, or a run.')
     if resume is not None:
-        raise ConfigError("--resume is for one system. Name that with --system.")
+        raise ConfigError(
+            "--resume is for one system. Name that with --system, and give --baseline the id "
+            "of the baseline's run."
+        )
     del arguments["seed"]
     if arguments.pop("early_stop"):
         raise ConfigError("early_stop is for a single run. Leave it out of a comparison.")

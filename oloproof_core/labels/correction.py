@@ -67,14 +67,18 @@ def corrected_estimate(
         return None
     cases = population(run, info)
     drawn = drawn_so_far(run, cases, labelled)
+    spread = drawn_so_far(run, cases, labelled, only_spread=True) if analysis.grouped else []
     if among is not None:
+        spread = [case for case in spread if case.id in among]
         cases = [case for case in cases if case.id in among]
         drawn = [case for case in drawn if case.id in among]
     passes: dict[str, bool | None] = {}
     for case_id, found in labelled.items():
         passes[case_id] = None if found.value is None else info.scale.passes(found.value)
 
-    of_labels = _of_labels_alone(info.criterion, cases, drawn, labelled, passes, analysis)
+    if spread and _groups_are_unequal(cases) and len(drawn) < len(cases):
+        drawn = spread  # The two kinds of sample weigh groups differently, so they do not mix.
+    of_labels = _of_labels_alone(info.criterion, cases, drawn, bool(spread), passes, analysis)
     metric = of_labels.metric
     all_drawn = len(drawn) == len(cases)
     if analysis.stopped_early and not all_drawn:  # Its limits hold for a prefix, not a draw.
@@ -90,7 +94,7 @@ def _of_labels_alone(
     criterion: str,
     cases: list[CaseColumn],
     drawn: list[CaseColumn],
-    labelled: dict[str, Labelled],
+    is_spread: bool,
     passes: dict[str, bool | None],
     analysis: Analysis,
 ) -> Estimate:
@@ -99,14 +103,10 @@ def _of_labels_alone(
         passed = passes.get(case.id)
         tally[Judged(case.group_id, (Verdict(passed, passed),))] += 1
     measure = replace(pass_rate(criterion, 1), name=f"{criterion}.{CORRECTED}")
-    sizes = Counter(case.group_id for case in cases if case.group_id is not None)
-    has_lone_cases = sizes.total() < len(cases)
-    are_unequal = len({*sizes.values(), *([1] if has_lone_cases else [])}) > 1
-    if not analysis.grouped or not are_unequal:
+    if not analysis.grouped or not _groups_are_unequal(cases):
         return analysis.estimate(measure, tally)
 
-    origins = {label.origin for found in labelled.values() for label in found.votes}
-    if origins != {"spread"}:
+    if not is_spread:
         found = analysis.estimate(measure, tally)
         if not analysis.equal_groups or _groups_of(drawn) == _groups_of(cases):
             return found
@@ -115,6 +115,7 @@ def _of_labels_alone(
 
     # A spread sample reaches a large group no more often than a small one. So each group gets its
     # true weight again, and the one that was not drawn may be the largest.
+    sizes = _group_sizes(cases)
     is_exact = analysis.equal_groups or analysis.max_group_size is not None
     allowing = replace(analysis, max_group_size=analysis.max_group_size or max(sizes.values()))
     found = allowing.estimate(measure, tally, group_sizes=sizes)
@@ -123,6 +124,16 @@ def _of_labels_alone(
     return found._replace(
         metric=replace(found.metric, exact=False, note="the groups differ in size")
     )
+
+
+def _group_sizes(cases: list[CaseColumn]) -> Counter[str]:
+    return Counter(case.group_id for case in cases if case.group_id is not None)
+
+
+def _groups_are_unequal(cases: list[CaseColumn]) -> bool:
+    sizes = _group_sizes(cases)
+    has_lone_cases = sizes.total() < len(cases)
+    return len({*sizes.values(), *([1] if has_lone_cases else [])}) > 1
 
 
 def _groups_of(cases: list[CaseColumn]) -> set[str]:

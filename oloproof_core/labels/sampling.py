@@ -95,7 +95,10 @@ def draw_cases(run: StoredRun, info: EvaluatorInfo, draw: Draw) -> list[StoredCa
 
 
 def drawn_so_far(
-    run: StoredRun, cases: list[CaseColumn], labelled: dict[str, Labelled]
+    run: StoredRun,
+    cases: list[CaseColumn],
+    labelled: dict[str, Labelled],
+    only_spread: bool = False,
 ) -> list[CaseColumn]:
     """Each sample up to its last label, with the cases that were passed over on the way.
 
@@ -106,12 +109,15 @@ def drawn_so_far(
     own = [label for label in labels if label.run_id in (run.id, run.record.judged_from)]
     drawn: dict[str, CaseColumn] = {}
     for draw in draws_of(own or labels):
+        if only_spread and not draw.spread:
+            continue
         order = in_drawn_order(cases, draw)
         in_sample = {case.id for case in sample_of(order, draw.size)}
         with_label = in_sample & {label.case_id for label in labels if label.seed == draw.seed}
         last = max((at for at, case in enumerate(order, 1) if case.id in with_label), default=0)
         drawn.update((case.id, case) for case in order[:last])
 
-    declared = {label.case_id for label in own if label.origin == "declared"}
-    drawn.update((case.id, case) for case in cases if case.id in declared)
+    if not only_spread:
+        declared = {label.case_id for label in own if label.origin == "declared"}
+        drawn.update((case.id, case) for case in cases if case.id in declared)
     return list(drawn.values())

@@ -89,3 +89,23 @@ def test_large_groups_that_a_spread_sample_missed_still_count_against_a_pass():
     seed = next(n for n in range(100) if all(truth[id] for id in labelling.draw(50, n)))
     give(run, truth, size=50, seed=seed)
     assert load_run().gate.decisions[0].state != "PASS"
+
+
+def test_a_sample_of_cases_gives_no_exact_rate_for_groups_that_count_equally(cli):
+    groups = sized_groups(small=(70, 2), large=(30, 15))
+    truth = {id: group.startswith("large") for id, group in groups.items()}  # 0.3 of the groups.
+    rules = [{"id": "floor", "metric": "good.corrected", "min": 0.4}]
+    judged(truth, groups=groups, policy={"group_weight": "equal", "rules": rules})
+    declare_a_sample(cli, truth, 50)
+    decision = load_run().gate.decisions[0]
+    assert decision.state != "PASS", decision.metric
+
+    give(load_run(), truth, size=30, seed=1)
+    metric = load_run().metrics["good.corrected"]
+    assert 0 < metric.lower < 0.3 < metric.upper < 1
+
+
+def test_with_both_kinds_of_sample_groups_keep_their_weight(cli):
+    give(judged(CASES, groups=GROUPS), SMALL_PASS, size=23)
+    declare_a_sample(cli, SMALL_PASS, 4)
+    assert load_run().metrics["good.corrected"].estimate == pytest.approx(0.4)
