@@ -80,7 +80,9 @@ def inspect(
             return name == criterion
         if failures:
             return run.counts_against(name, judgment)
-        return bool(judgment.missing) if missing else True
+        if missing:
+            return bool(judgment.missing or judgment.errored or judgment.errored_parts)
+        return True
 
     if as_json:
         print_json([asdict(case) for case in cases])
@@ -123,8 +125,10 @@ def _list(run: Run, cases: Iterable[CaseResult], kind: str, tells: Tells) -> Non
         told = []
         for name, judgment in case.judgments.items():
             if tells(name, judgment):
-                with_why = judgment.rationale and kind in ("failing", "matching")
-                why = f": {one_line(judgment.rationale, LONGEST_REASON)}" if with_why else ""
+                is_told = kind == "missing" and judgment.missing  # Its verdict gives the cause.
+                with_why = kind in ("failing", "matching", "missing") and not is_told
+                reason = judgment.rationale if with_why else None
+                why = f": {one_line(reason, LONGEST_REASON)}" if reason else ""
                 told.append(f"{name}: {verdict(judgment)}{why}")
         say(f"{_name(run, case)}  {'; '.join(told)}")
     hint = f" Read one with `oloproof inspect {run.id} --case ID`." if ids else ""

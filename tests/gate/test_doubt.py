@@ -201,3 +201,12 @@ def test_a_turn_that_crashed_live_does_not_pass_a_max_rule():
         policy=policy({"max": 0.1}, {"metric": "ok.turns", "max": 0.1}, max_group_size=1),
     )
     assert states(run) == [UNSURE, UNSURE]
+
+
+def test_inspect_says_why_a_fail_counts_as_missing(cli):
+    check = Regex(criterion="ok", field="answer", pattern="secret")
+    rows = [{"input": "q", "output": {"text": "a"}}]
+    run = evaluate(dataset=rows, evaluators=[check], policy=policy({"max": 0.1}))
+
+    reason = run.case("case_1").judgments["ok"].rationale
+    assert reason in cli("inspect", run.id, "--missing").out
