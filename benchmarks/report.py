@@ -1,12 +1,11 @@
 """What an HTML report costs to write, open and search: `python benchmarks/report.py`.
 
 It needs Linux, and `chromium` on PATH. Each time in the browser is the median of five fresh pages,
-up to the frame after the work. Memory is the peak of a process that runs `oloproof report`.
+up to the frame after the work.
 """
 
 import random
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -20,19 +19,10 @@ from oloproof import CONVERSATION, Run, evaluate, evaluator
 from oloproof.evaluators import ConversationCompleted, PerTurn
 
 SIZES = (100, 10_000)
-MEMORY_SIZES = (2_000, 20_000)
 TURNS = 4
 TRIES = 5
 WORDS = ("plan", "seat", "invoice", "refund", "team", "price", "include", "account", "the", "your")
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-
-# The kernel's own figure, since `getrusage` in a child starts from its parent's peak.
-COMMAND_THEN_PEAK = """
-import atexit, re, sys
-from importlib.metadata import entry_points
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-entry_points(group="console_scripts")["oloproof"].load()()
-"""
 
 
 def conversation(number: int) -> dict[str, Any]:
@@ -82,30 +72,6 @@ def in_browser(browser: Browser, file: Path, size: int) -> tuple[float, float, i
         return opened, time.perf_counter() - start, rows
 
 
-def peak_megabytes(*arguments: str | Path) -> float:
-    """The most memory that `oloproof report` holds when it is given these arguments."""
-    command = [sys.executable, "-c", COMMAND_THEN_PEAK, "report", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return int(done.stdout) / 1024
-
-
-def print_memory() -> None:
-    """A table of the memory needed to report a run and a comparison, at two sizes."""
-    peaks: dict[str, list[float]] = {"A run": [], "A comparison": []}
-    for size in MEMORY_SIZES:
-        with TemporaryDirectory() as folder:
-            baseline = judged(size, Path(folder))
-            candidate = judged(size, Path(folder))
-            arguments = [candidate.id, "--store", folder, "--out", f"{folder}/report.html"]
-            peaks["A run"].append(peak_megabytes(*arguments))
-            peaks["A comparison"].append(peak_megabytes(*arguments, "--baseline", baseline.id))
-    fewer, more = MEMORY_SIZES
-    print(f"| Report of | {fewer:,} conversations | {more:,} conversations | Growth |")
-    print("| --- | --- | --- | --- |")
-    for name, (small, large) in peaks.items():
-        print(f"| {name} | {small:.0f} MB | {large:.0f} MB | {large / small:.2f} |")
-
-
 def print_times() -> None:
     """A table of a report's size and times."""
     chromium = shutil.which("chromium") or sys.exit("This needs chromium on PATH.")
@@ -130,5 +96,3 @@ def print_times() -> None:
 
 if __name__ == "__main__":
     print_times()
-    print()
-    print_memory()
