@@ -15,6 +15,9 @@ from oloproof import evaluate, evaluate_comparison, load_run
 PROJECT = Path(__file__).parent / "first_release" / "project"
 STORED = json.loads((PROJECT / "stored.json").read_text(encoding="utf-8"))
 IDS = {name: run["id"] for name, run in STORED.items()}
+# Only five conversations ran. The first release let the others make up the ten that an interval
+# needs, and so gave a lower limit of 0.0627.
+CORRECTED = {"unfinished": {"short.turns": "1.0000 [0.0000, 1.0000] 18 78"}}
 
 
 @pytest.fixture
@@ -35,11 +38,16 @@ def test_the_script_prints_what_it_printed(shop, spawn):
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_run_reads_as_it_did(shop, cli, name):
     then = STORED[name]["read"]
+    then = then | {"metrics": then["metrics"] | CORRECTED.get(name, {})}
     assert shop.read(load_run(IDS[name])) == then
     cli("gate", IDS[name], code=then["exit_code"])
     cli("export", IDS[name])
     cli("report", IDS[name], "--out", "report.html")
     assert "No idea." in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_conversations_that_never_ran_do_not_make_up_ten(shop):
+    assert load_run(IDS["unfinished"]).metrics["short.turns"].too_few_groups
 
 
 def test_stored_transcripts_are_shown_whole(shop, cli):
