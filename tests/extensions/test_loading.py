@@ -207,7 +207,8 @@ def test_the_catalogue_names_what_our_plugins_register(repo):
     registered = {name: set() for name in ours}
     for plugin, _, extension in registry.offers():
         if plugin.name in ours:
-            registered[plugin.name] |= {extension.name, extension.export} - {None}
+            name = extension.name.replace(" ", ".")
+            registered[plugin.name] |= {name, extension.export} - {None}
     assert {name: set(words.split()) for name, words in CATALOGUE.items()} == registered
 
 
