@@ -31,6 +31,7 @@ class Usage(Options):
         output_tokens: All of them, any reasoning included.
         cached_tokens: The input tokens that were read from the provider's cache.
         cost: In US dollars, if the server said.
+        cache_write_tokens: The input tokens that were written to that cache, which can cost more.
 
     Example:
         record_usage(Usage(model="gpt-4.1", input_tokens=900, output_tokens=40))
@@ -41,6 +42,7 @@ class Usage(Options):
     output_tokens: NonNegativeInt | None = None
     cached_tokens: NonNegativeInt | None = 0
     cost: NonNegativeFloat | None = None
+    cache_write_tokens: NonNegativeInt | None = 0
 
 
 class PriceList(Options):

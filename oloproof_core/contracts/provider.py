@@ -45,6 +45,7 @@ class ModelReply:
         output_tokens: All of them, any reasoning included.
         notes: How the request had to be adapted. The run records each note once.
         cached_tokens: The input tokens that were read from the provider's cache.
+        cache_write_tokens: The input tokens that were written to it.
 
     Example:
         return ModelReply(body["text"], input_tokens=body["usage"]["in"])
@@ -56,6 +57,7 @@ class ModelReply:
     output_tokens: int = 0
     notes: tuple[str, ...] = ()
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 class Provider(Options):

@@ -149,4 +149,5 @@ def _usage(model: str | None, reply: ModelReply) -> Usage | None:
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
         cached_tokens=reply.cached_tokens,
+        cache_write_tokens=reply.cache_write_tokens,
     )

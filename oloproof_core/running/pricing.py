@@ -7,6 +7,7 @@ from functools import cache
 from oloproof_core.contracts.measurements import Measurement, PriceList, Usage
 from oloproof_core.extensions import registry
 from oloproof_core.running.session import add_note, session
+from oloproof_core.running.settings import Price
 
 MILLION = 1_000_000
 
@@ -48,10 +49,7 @@ def _cost(call: Usage) -> float | None:
 
     price = session().settings.prices.get(call.model)
     if price is not None:
-        cached = min(call.cached_tokens or 0, call.input_tokens)
-        cached_price = price.input if price.cached_input is None else price.cached_input
-        for_input = (call.input_tokens - cached) * price.input + cached * cached_price
-        return (for_input + call.output_tokens * price.output) / MILLION
+        return _at_own_price(call, price)
 
     for price_list in _price_lists():
         cost = price_list.cost(call)
@@ -63,6 +61,26 @@ def _cost(call: Usage) -> float | None:
         f"Give it under `prices`{other_way}"
     )
     return None
+
+
+def _at_own_price(call: Usage, price: Price) -> float | None:
+    all_input, output = call.input_tokens or 0, call.output_tokens or 0
+    written = min(call.cache_write_tokens or 0, all_input)
+    if written and price.cache_write is None:
+        add_note(
+            f'cost is missing where "{call.model:.80}" wrote to its cache. Give `cache_write` '
+            "under `prices`"
+        )
+        return None
+    cached = min(call.cached_tokens or 0, all_input - written)
+    cached_price = price.input if price.cached_input is None else price.cached_input
+    amounts = [
+        (all_input - cached - written) * price.input,
+        cached * cached_price,
+        written * (price.cache_write or 0),
+        output * price.output,
+    ]
+    return sum(amounts) / MILLION
 
 
 @cache

@@ -23,6 +23,8 @@ class Price(Options):
     output: NonNegativeFloat
     cached_input: NonNegativeFloat | None = None
     """By default, the same as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """Without it, a call that writes to the cache has a missing cost: writing can cost more."""
 
 
 class Settings(Options):

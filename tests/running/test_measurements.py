@@ -19,7 +19,10 @@ from oloproof import (
 from oloproof.evaluators import ExactMatch
 from oloproof.plugin import Usage, record_usage
 
-PRICES = {"ours": {"input": 2, "output": 8, "cached_input": 0.5}}
+PRICES = {
+    "ours": {"input": 2, "output": 8, "cached_input": 0.5},
+    "dear": {"input": 2, "output": 8, "cache_write": 2.5},
+}
 CALL = {"model": "ours", "input_tokens": 1000, "output_tokens": 100}
 COST = 0.0028
 
@@ -51,6 +54,8 @@ def run_calls(request, run):
     [
         ([CALL, CALL], 2000, 2 * COST),
         ([CALL | {"cached_tokens": 800}], 1000, 0.0016),
+        ([CALL | {"cache_write_tokens": 800}], 1000, None),
+        ([CALL | {"model": "dear", "cache_write_tokens": 800}], 1000, COST + 0.0004),
         ([CALL | {"cost": 0.5}], 1000, 0.5),
         ([CALL, CALL | {"model": "unheard-of"}], 2000, None),
         ([CALL | {"model": None}], 1000, None),
