@@ -163,6 +163,7 @@ class Run(Result):
         outcome: str | None = None,
         containing: str = "",
         start: int = 0,
+        stop: int | None = None,
     ) -> Iterator[tuple[int, CaseResult]]:
         """Matching cases with their positions, in order and in flat memory.
 
@@ -171,8 +172,9 @@ class Run(Result):
             outcome: "pass", "fail", "missing", "n/a", or a category or a score.
             containing: Text that the case's id, data, output or rationales hold, in any case.
             start: The position to begin at, as for the next page.
+            stop: The position to end before. By default, it goes on to the last case.
         """
-        return find_cases(self._assessment, criterion, outcome, containing, start)
+        return find_cases(self._assessment, criterion, outcome, containing, start, stop)
 
     def case(self, id: str, repeat: int = 1) -> CaseResult:
         """One case by its id, or a ConfigError."""

@@ -111,6 +111,8 @@ class SuiteInfo(Stored):
     notes: tuple[str, ...] = ()
     sampled: bool = False
     """Whether the cases were drawn from a larger log."""
+    incomplete: bool = False
+    """Whether the log has lost parts, which any of the cases may lack."""
 
     @property
     def grouped(self) -> bool:

@@ -47,6 +47,11 @@ def next_step(
         return f"The policy leaves this rule to a person. Read the cases: {read}."
     if "approximate_method_not_permitted" in reasons:
         return _approximate(metric, situation)
+    if "log_incomplete" in reasons:
+        return (
+            "The log has lost parts, which could hide a failure in any case. The run's notes say "
+            "what was lost. Mend or remove those rows, and run again."
+        )
     if "value_out_of_range" in reasons:
         return _out_of_range(rule, metric, run_id)
     if "no_observations" in reasons:  # With no verdict at all, labelling the judge can wait.

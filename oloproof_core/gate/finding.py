@@ -16,7 +16,12 @@ MOST_ALIKE = 3
 
 
 def find_cases(
-    assessment: Assessment, criterion: str | None, outcome: str | None, containing: str, start: int
+    assessment: Assessment,
+    criterion: str | None,
+    outcome: str | None,
+    containing: str,
+    start: int,
+    stop: int | None,
 ) -> Iterator[tuple[int, CaseResult]]:
     run = assessment.run
     infos = [run.evaluator(criterion)] if criterion else list(run.record.evaluators)
@@ -32,7 +37,8 @@ def find_cases(
         return not needle or any(needle in text.casefold() for text in _texts_of(case))
 
     def search() -> Iterator[tuple[int, CaseResult]]:
-        for position in run.positions(max(0, start), _sieve(assessment, outcome), containing):
+        among = range(run.record.n_cases)[max(0, start) : stop]
+        for position in run.positions(among, _sieve(assessment, outcome), containing):
             for stored in run.case_at(position):
                 case = stored.read(criteria)
                 if matches(case):

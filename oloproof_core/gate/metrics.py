@@ -23,6 +23,7 @@ from oloproof_core.labels.correction import corrected_estimate, unlabelled
 from oloproof_core.store.rows import is_malformed, read_json
 
 NO_PATTERN_MATCHED = "no_pattern_matched"
+LOG_INCOMPLETE = "log_incomplete"
 
 
 class Metrics:
@@ -115,6 +116,13 @@ class Metrics:
 
     def for_rule(self, rule: Rule, level: float) -> Estimate:
         """What a rule is held against: its own cases, read so that no doubt helps it."""
+        found = self._rule_estimate(rule, level)
+        baseline = self._evidence.baseline if rule.compares else None
+        if self._record.suite.incomplete or (baseline and baseline.record.suite.incomplete):
+            return found._replace(doubt=LOG_INCOMPLETE)
+        return found
+
+    def _rule_estimate(self, rule: Rule, level: float) -> Estimate:
         view: View = "paired" if rule.compares else "checklist" if rule.is_checklist else "own"
         if is_measurement(rule, self._record):
             return self._measurement_estimate(rule, view, level)

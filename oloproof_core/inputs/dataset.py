@@ -58,6 +58,7 @@ class Suite(Dataset):
         self.artifact_kinds: set[str] = set()
         self.has_recordings = False
         self.sampled = False
+        self.incomplete = False
         self._n_malformed = 0
 
     def info(self) -> SuiteInfo:
@@ -75,6 +76,7 @@ class Suite(Dataset):
             n_groups=self._spool.count_groups(),
             notes=notes,
             sampled=self.sampled,
+            incomplete=self.incomplete,
         )
 
     def rows(self, seed: int | None = None) -> Iterator[SuiteRow]:

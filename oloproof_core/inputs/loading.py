@@ -87,6 +87,7 @@ def as_suite(spec: Any) -> Suite:
         raise ConfigError(f"{source.name}: no rows. Add cases to it.")
     suite.notes = tuple(notes)
     suite.sampled = source.sampled
+    suite.incomplete = source.incomplete
     return suite
 
 

@@ -40,6 +40,7 @@ class Source:
         counts: Things worth telling the user, by what they are: "traces without a session".
         skipped: Where each case that `reject` made missing is, by its id.
         sampled: A reader sets it if it drew a sample, on which no checklist can rest.
+        incomplete: A reader sets it if any case may lack a part of what happened. No rule passes.
 
     Example:
         for where, ticket in source.records():
@@ -66,6 +67,7 @@ class Source:
         self.skipped: dict[str, str] = {}
         self.first_skipped: str | None = None
         self.sampled = False
+        self.incomplete = False
         self._skip_malformed = skip_malformed
         self._past_first_record = False
 

@@ -160,8 +160,8 @@ class StoredRun:
         last_criterion = self.record.evaluators[-1].criterion
         return int(self.store.query(sql, self.id, last_criterion)[0][0])
 
-    def positions(self, start: int, verdict_like: str, text: str) -> Iterator[int]:
-        """From `start`, the cases that may have such a verdict and hold such a text.
+    def positions(self, among: range, verdict_like: str, text: str) -> Iterator[int]:
+        """Among these, the cases that may have such a verdict and hold such a text.
 
         It is a quick first sieve, which lets through more than it should and never less.
         """
@@ -182,8 +182,8 @@ class StoredRun:
             )
             values += [f"%{word}%"] * 5
         sql = f"SELECT position FROM cases c WHERE {' AND '.join(conditions)} ORDER BY position"
-        for first in range(start, self.record.n_cases, SMALL_ROWS_PAGE):
-            last = min(first + SMALL_ROWS_PAGE, self.record.n_cases)
+        for first in among[::SMALL_ROWS_PAGE]:
+            last = min(first + SMALL_ROWS_PAGE, among.stop)
             for (position,) in self.store.query(sql, self.id, first, last, *values):
                 yield position
 

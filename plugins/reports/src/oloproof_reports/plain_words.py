@@ -20,6 +20,7 @@ _OBSTACLES = {
     "missing_cases_could_exceed_limit": "If those went badly, the limit would be broken.",
     "value_out_of_range": "A value lay outside the range that was declared, so this cannot pass.",
     "no_pattern_matched": "The check's patterns matched nothing in the run, so this cannot pass.",
+    "log_incomplete": "The log has lost parts, which could hide a failure, so this cannot pass.",
 }
 
 
