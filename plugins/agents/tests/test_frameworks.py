@@ -41,7 +41,7 @@ def model(request, usage=True):
     body |= {"model": "m", "choices": [choice]}
     if usage:
         body["usage"] = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-        body["usage"]["prompt_tokens_details"] = {"cached_tokens": 40}
+        body["usage"]["prompt_tokens_details"] = {"cached_tokens": 40, "cache_write_tokens": 10}
     return 200, body, {"Content-Type": "application/json"}
 
 
@@ -127,7 +127,7 @@ FRAMEWORKS = [langgraph, openai_agents, pydantic_ai]
 @pytest.mark.parametrize("make", [*FRAMEWORKS, langgraph_made_afresh_with_a_checkpointer])
 def test_an_agents_calls_errors_and_usage_are_recorded(serve, make):
     server = serve(model)
-    prices = {"m": {"input": 1_000_000, "cached_input": 0, "output": 0}}
+    prices = {"m": {"input": 1_000_000, "cached_input": 0, "cache_write": 2_000_000, "output": 0}}
     for case in play(make(server.url), repeats=2, prices=prices):
         assert case.error is None
         first, second = case.artifacts[CONVERSATION]["turns"]
@@ -138,7 +138,7 @@ def test_an_agents_calls_errors_and_usage_are_recorded(serve, make):
         assert second["order"] == [{"text": "One moment."}, {"call": 0}, {"text": "Done."}]
         assert [judgment.passed for judgment in case.judgments.values()] == [True, True]
         measured = [case.measurements[name] for name in ("input_tokens", "output_tokens", "cost")]
-        assert measured == [400, 40, pytest.approx(240)]
+        assert measured == [400, 40, pytest.approx(280)]
     longest = max((request.json["messages"] for request in server.requests), key=len)
     one_turn = ["user", "assistant", "tool", "assistant"]
     assert [message["role"] for message in longest] == ["system", *one_turn, *one_turn[:3]]

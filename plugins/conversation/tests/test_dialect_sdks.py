@@ -104,7 +104,7 @@ def test_anthropic():
         content=[{"type": "text", "text": "Yes"}, use],
         usage=usage | {"output_tokens": 3},
     )
-    assert_is_the_refund(message)
+    assert_is_the_refund(message, used=USED | {"cache_write_tokens": 1})
     assert read_reply(message.content).turn == read_reply(message).turn
 
 
@@ -150,7 +150,8 @@ def test_bedrock():
     assert usage.keys() <= shapes["TokenUsage"]["members"].keys()
     use = {"toolUse": {"toolUseId": "t", "name": "refund", "input": {"order": 7}}}
     message = {"role": "assistant", "content": [{"text": "Yes"}, use]}
-    assert_is_the_refund({"output": {"message": message}, "usage": usage, "modelId": "m"})
+    response = {"output": {"message": message}, "usage": usage, "modelId": "m"}
+    assert_is_the_refund(response, used=USED | {"cache_write_tokens": 1})
 
 
 def test_ollama():

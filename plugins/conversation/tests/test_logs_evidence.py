@@ -142,6 +142,25 @@ def test_the_measurements_of_a_session_s_rows_add_up():
     assert (partial["latency"], partial["turn_latency"]) == (None, [2, None])
 
 
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"input_tokens": 100, "cache_write_tokens": 60},
+        {"input_tokens": 40, "cache_write_tokens": 60},
+        {"input_tokens": 40, "cache_creation_input_tokens": 60},
+        {"input_tokens": 100, "input_tokens_details": {"cache_write_tokens": 60}},
+        {"input_tokens": 100, "input_token_details": {"cache_creation": 60}},
+        {"input_tokens": 100, "input_token_details": {"ephemeral_5m_input_tokens": 60}},
+        {"prompt_tokens": 100, "prompt_tokens_details": {"cache_write_tokens": 60}},
+        {"prompt_tokens": 100, "cache_creation_input_tokens": 60},
+        {"inputTokens": 40, "cacheWriteInputTokens": 60},
+        {"inputTokens": 100, "inputTokenDetails": {"cacheWriteTokens": 60}},
+    ],
+)
+def test_tokens_written_to_a_cache_are_a_part_of_the_input_and_are_named(usage):
+    assert read_usage(usage) == {"input_tokens": 100, "cache_write_tokens": 60}
+
+
 @pytest.mark.parametrize("count", [-1, "many", True, float("nan"), None])
 def test_a_count_that_is_no_count_is_unknown_and_not_zero(count):
     assert read_usage({"input_tokens": count, "output_tokens": 2}) == {"output_tokens": 2}

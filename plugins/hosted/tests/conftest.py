@@ -63,7 +63,12 @@ def anthropic_reply(text=PASS, ending="stop"):
             {"type": "text", "text": text},
         ],
         "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(ending, ending),
-        "usage": {"input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 25},
+        "usage": {
+            "input_tokens": 30,
+            "cache_read_input_tokens": 60,
+            "cache_creation_input_tokens": 10,
+            "output_tokens": 25,
+        },
     }
 
 
@@ -73,8 +78,9 @@ def bedrock_reply(text=PASS, ending="stop"):
         "output": {"message": {"role": "assistant", "content": [thinking, {"text": text}]}},
         "stopReason": {"stop": "end_turn", "length": "max_tokens"}.get(ending, ending),
         "usage": {
-            "inputTokens": 40,
+            "inputTokens": 30,
             "cacheReadInputTokens": 60,
+            "cacheWriteInputTokens": 10,
             "outputTokens": 25,
             "totalTokens": 125,
         },

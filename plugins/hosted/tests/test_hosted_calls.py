@@ -74,10 +74,12 @@ def test_a_chat_keeps_its_turns_and_counts_cached_tokens(cloud, replies, serve):
 
     async def bot(_):
         reply = await model.reply([{"role": role, "content": text} for role, text in said])
-        return [reply.text, reply.input_tokens, reply.cached_tokens, reply.output_tokens]
+        cache = [reply.cached_tokens, reply.cache_write_tokens]
+        return [reply.text, reply.input_tokens, *cache, reply.output_tokens]
 
     run = evaluate(system=bot, dataset=[{"input": "q"}], evaluators=[Contains("bien")])
-    assert run.cases()[0].output == ["Très bien", 100, 60, 25]
+    written = 0 if "usageMetadata" in replies[cloud]("") else 10
+    assert run.cases()[0].output == ["Très bien", 100, 60, written, 25]
     sent = server.requests[0].json
     turns = sent.get("messages") or sent["contents"]
     for turn, text in zip(turns, ["一つ", "two", "half ?"], strict=True):

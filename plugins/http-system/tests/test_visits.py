@@ -93,6 +93,22 @@ def test_cached_tokens_are_priced_as_such(serve):
 
 
 @pytest.mark.parametrize("answer", [None, "answer"])
+@pytest.mark.parametrize(
+    "usage",
+    [
+        USAGE | {"prompt_tokens_details": {"cache_write_tokens": 900}},
+        {"input_tokens": 100, "cache_creation_input_tokens": 900, "output_tokens": 10},
+        {"inputTokens": 100, "cacheWriteInputTokens": 900, "outputTokens": 10},
+    ],
+)
+def test_tokens_written_to_a_cache_are_priced_as_such(serve, usage, answer):
+    server = serve(lambda _: {"model": "mine", "answer": "hi", "usage": usage})
+    prices = {"mine": {"input": 10, "cache_write": 20, "output": 0}}
+    (case,) = converse(HttpSystem(server.url, answer=answer), prices=prices)
+    assert case.measurements["cost"] == pytest.approx(3 * (100 * 10 + 900 * 20) / 1e6)
+
+
+@pytest.mark.parametrize("answer", [None, "answer"])
 @pytest.mark.parametrize("silent_turn", "123")
 def test_a_turn_without_usage_makes_the_total_missing(serve, silent_turn, answer):
     def respond(request):

@@ -88,12 +88,13 @@ def test_reasoning_that_is_only_in_the_total_counts_against_the_cap(serve, compl
 @pytest.mark.parametrize(
     ("usage", "counts"),
     [
-        ({"prompt_tokens_details": {"cached_tokens": 60}, "total_tokens": 105}, [100, 5, 60]),
-        ({"prompt_cache_hit_tokens": 60}, [100, 5, 60]),
-        ({"cache_read_input_tokens": 60, "total_tokens": 105}, [100, 5, 60]),
-        ({"cache_read_input_tokens": 60, "total_tokens": 165}, [160, 5, 60]),
-        ({"cache_read_input_tokens": 900, "cache_creation_input_tokens": 7}, [1007, 5, 900]),
-        ({"prompt_tokens_details": None, "total_tokens": None}, [100, 5, 0]),
+        ({"prompt_tokens_details": {"cached_tokens": 60}, "total_tokens": 105}, [100, 5, 60, 0]),
+        ({"prompt_cache_hit_tokens": 60}, [100, 5, 60, 0]),
+        ({"cache_read_input_tokens": 60, "total_tokens": 105}, [100, 5, 60, 0]),
+        ({"cache_read_input_tokens": 60, "total_tokens": 165}, [160, 5, 60, 0]),
+        ({"cache_read_input_tokens": 900, "cache_creation_input_tokens": 7}, [1007, 5, 900, 7]),
+        ({"prompt_tokens_details": None, "total_tokens": None}, [100, 5, 0, 0]),
+        ({"prompt_tokens_details": {"cache_write_tokens": 60}}, [100, 5, 0, 60]),
     ],
 )
 def test_cached_tokens_are_a_part_of_the_input_tokens(serve, completion, usage, counts):
@@ -103,7 +104,12 @@ def test_cached_tokens_are_a_part_of_the_input_tokens(serve, completion, usage, 
 
     async def bot(text):
         reply = await model.reply([{"role": "user", "content": text}])
-        return [reply.input_tokens, reply.output_tokens, reply.cached_tokens]
+        return [
+            reply.input_tokens,
+            reply.output_tokens,
+            reply.cached_tokens,
+            reply.cache_write_tokens,
+        ]
 
     run = evaluate(system=bot, dataset=[{"input": "q"}], evaluators=[Contains("5")])
     assert run.cases()[0].output == counts

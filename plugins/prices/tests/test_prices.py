@@ -47,6 +47,19 @@ def test_cached_tokens_have_their_own_price():
 
 
 @pytest.mark.parametrize(
+    ("model", "for_input"),
+    [
+        ("claude-sonnet-4-5", 300 * 3 + 100 * 0.3 + 600 * 3.75),
+        ("gpt-4.1", 900 * 2 + 100 * 0.5),  # OpenAI charges this model nothing more for a write.
+    ],
+)
+def test_tokens_written_to_a_cache_have_their_own_price(model, for_input):
+    used = call(model, cached_tokens=100, cache_write_tokens=600, output_tokens=0)
+    assert cost(used) == pytest.approx(for_input / MILLION)
+    assert cost(used | {"cached_tokens": 500}) is None
+
+
+@pytest.mark.parametrize(
     "model",
     [
         "mock-model",

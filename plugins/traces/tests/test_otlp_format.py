@@ -126,11 +126,6 @@ def test_other_traffic_is_counted_and_a_failed_call_without_text_is_kept():
     assert notes == ("traces with no recorded messages: 1",)
 
 
-def test_spans_that_lost_attributes_are_counted():
-    _, notes = read(span(1, 1, 2, chat("q", "r"), droppedAttributesCount=3))
-    assert notes == ("spans that lost attributes to OpenTelemetry's limit: 1",)
-
-
 @pytest.mark.parametrize("code", [2, 2.0, "2"])
 def test_a_failure_is_seen_however_its_code_is_written(code):
     sessions, _ = read(span(1, 1, 2, chat("q", ""), status={"code": code, "message": "boom"}))

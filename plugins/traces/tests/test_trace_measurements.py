@@ -125,6 +125,30 @@ def test_each_convention_s_tokens_are_priced_with_the_cached_ones_apart(otlp, at
     assert found["cost"] == pytest.approx((60 * 2 + 40 * 0.5 + 7 * 8) / 1e6)
 
 
+def langfuse_details(**more):
+    details = {"input": 10, "input_cache_read": 40, "output": 7, **more}
+    return {"langfuse.observation.usage_details": json.dumps(details)}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        USAGES[0] | {"gen_ai.usage.cache_write.input_tokens": 50},
+        USAGES[0] | {"gen_ai.usage.cache_creation.input_tokens": 50},
+        USAGES[0] | {"gen_ai.usage.cache_creation_input_tokens": 50},
+        USAGES[1] | {"llm.token_count.prompt_details.cache_write": 50},
+        USAGES[3] | {"ai.usage.inputTokenDetails.cacheWriteTokens": 50},
+        USAGES[4] | langfuse_details(input_cache_creation=50),
+    ],
+)
+def test_tokens_written_to_a_cache_have_their_own_price(otlp, attributes):
+    named = {
+        key: "claude-sonnet-4-5" if value == "m" else value for key, value in attributes.items()
+    }
+    found = measured([otlp.span(root(), 1, 9), otlp.span(named, 2, parent=1)])["s"]
+    assert found["cost"] == pytest.approx((10 * 3 + 40 * 0.3 + 50 * 3.75 + 7 * 15) / 1e6)
+
+
 @pytest.mark.parametrize(
     ("attributes", "cost"),
     [

@@ -3,8 +3,7 @@
 from typing import Any
 
 from oloproof import CaseContext, CaseError
-from oloproof_conversation.artifact import Turn
-from oloproof_conversation.judge import TranscriptJudge, with_goal
+from oloproof_conversation.internal import TranscriptJudge, Turn, with_goal
 
 
 class TaskSuccess(TranscriptJudge):

@@ -8,10 +8,13 @@ from pydantic import PositiveInt
 from oloproof import CaseContext, CaseError, Judgment
 from oloproof.plugin import Scale
 from oloproof_agents.matching import shown
-from oloproof_conversation.artifact import Conversation, Turn
-from oloproof_conversation.checks import ConversationEvaluator
-from oloproof_conversation.per_turn import NEVER_PLAYED
-from oloproof_conversation.references import references_by_turn
+from oloproof_conversation.internal import (
+    NEVER_PLAYED,
+    Conversation,
+    ConversationEvaluator,
+    Turn,
+    references_by_turn,
+)
 
 _FORM = 'must list the ids of the right passages, as in {"passages": ["p1", "p7"]}'
 

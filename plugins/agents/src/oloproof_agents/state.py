@@ -7,9 +7,8 @@ from pydantic import model_validator
 from oloproof import CaseContext, CaseError, Judgment
 from oloproof.plugin import ArtifactKind, Block, Evaluator, as_data
 from oloproof_agents.matching import Matcher
-from oloproof_conversation.artifact import CONVERSATION, Conversation
-from oloproof_conversation.checks import has_error
-from oloproof_conversation.environment import STATE
+from oloproof_conversation import CONVERSATION
+from oloproof_conversation.internal import STATE, Conversation, has_error
 
 
 class State(ArtifactKind):

@@ -13,9 +13,14 @@ from oloproof import CaseContext, CaseError, ConfigError, Judgment
 from oloproof.plugin import OneOrMany, as_text
 from oloproof_agents.calls import Call, read_arguments, read_expected_calls, without_paths
 from oloproof_agents.matching import Matcher, shown
-from oloproof_conversation.artifact import ToolCall, Turn
-from oloproof_conversation.checks import ConversationEvaluator, has_error, unless_calls_were_lost
-from oloproof_conversation.per_turn import turns_to_judge
+from oloproof_conversation.internal import (
+    ConversationEvaluator,
+    ToolCall,
+    Turn,
+    has_error,
+    turns_to_judge,
+    unless_calls_were_lost,
+)
 
 
 class ToolCallsMatch(ConversationEvaluator):

@@ -9,9 +9,7 @@ from pydantic import model_validator
 from oloproof import CaseContext, ConfigError, Judgment
 from oloproof.plugin import Added, Evaluator, add_note, build_evaluator, judge_case
 from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn, released_turn
-from oloproof_conversation.references import references_by_turn
-
-NEVER_PLAYED = "a turn that has a reference was never played"
+from oloproof_conversation.references import NEVER_PLAYED, references_by_turn
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

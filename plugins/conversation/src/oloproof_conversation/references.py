@@ -5,6 +5,8 @@ from typing import Any
 from oloproof import CaseContext, CaseError
 from oloproof_conversation.artifact import CONVERSATION
 
+NEVER_PLAYED = "a turn that has a reference was never played"
+
 
 def references_by_turn(case: CaseContext) -> list[Any]:
     """A reference or None for each declared turn. Raises CaseError if they cannot be paired."""

@@ -33,4 +33,5 @@ def as_reply(response: ai.ModelResponse) -> ModelReply:
         input_tokens=response.usage.input_tokens,
         output_tokens=response.usage.output_tokens,
         cached_tokens=response.usage.cache_read_tokens,
+        cache_write_tokens=response.usage.cache_write_tokens,
     )

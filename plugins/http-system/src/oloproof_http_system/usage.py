@@ -35,6 +35,14 @@ _CACHED = (
     "cachedContentTokenCount",
     *_CACHE_READ,
 )
+_WRITTEN_TO_CACHE = (
+    "prompt_tokens_details.cache_write_tokens",
+    "cache_write_tokens",
+    "input_tokens_details.cache_write_tokens",
+    "input_token_details.cache_creation",
+    "inputTokenDetails.cacheWriteTokens",
+    *_CACHE_WRITTEN,
+)
 
 
 def usage_in(reply: Any) -> Usage | None:
@@ -49,13 +57,18 @@ def usage_in(reply: Any) -> Usage | None:
     if "prompt_tokens" not in counts:  # Anthropic and Bedrock leave the cache out of the input.
         read += _count(counts, _CACHE_READ) or 0
         read += _count(counts, _CACHE_WRITTEN) or 0
+    cached = _count(counts, _CACHED) or 0
+    cache_written = _count(counts, _WRITTEN_TO_CACHE) or 0
+    if cached + cache_written > read:  # So this server counts its cache apart too.
+        read += cached + cache_written
     total = _count(counts, _TOTAL) or 0
     model = first_at(reply, "usage.model", "model", "modelVersion", "response_metadata.model_name")
     return Usage(
         model=model if isinstance(model, str) else None,
         input_tokens=read,
         output_tokens=max(written, total - read),  # Reasoning may be only in the total.
-        cached_tokens=min(read, _count(counts, _CACHED) or 0),
+        cached_tokens=cached,
+        cache_write_tokens=cache_written,
         cost=_amount(counts.get("cost")),
     )
 

@@ -32,6 +32,7 @@ class _Tokens(NamedTuple):
     input: int
     output: int
     cached: int
+    cache_written: int
 
 
 def read_reply(server: Server, reply: Reply, request: ModelRequest) -> ModelReply:
@@ -70,6 +71,7 @@ def read_reply(server: Server, reply: Reply, request: ModelRequest) -> ModelRepl
         input_tokens=tokens.input,
         output_tokens=tokens.output,
         cached_tokens=tokens.cached,
+        cache_write_tokens=tokens.cache_written,
     )
 
 
@@ -119,8 +121,14 @@ def _tokens(data: Any) -> _Tokens:
         or _count(data, "cache_read_input_tokens")
         or _count(data, "prompt_cache_hit_tokens")
     )
+    cache_written = max(
+        _count(data, "prompt_tokens_details.cache_write_tokens"),
+        _count(data, "cache_creation_input_tokens"),
+    )
+    cache_written = min(cache_written, read)
     # Gemini and xAI count reasoning in the total, and not in completion_tokens.
-    return _Tokens(input=read, output=max(written, total - read), cached=min(cached, read))
+    output = max(written, total - read)
+    return _Tokens(read, output, min(cached, read - cache_written), cache_written)
 
 
 def _counted_apart(data: Any) -> int:

@@ -16,7 +16,8 @@ class GenaiPrices(PriceList):
         if usage.model is None or usage.input_tokens is None or usage.output_tokens is None:
             return None
         cached_tokens = usage.cached_tokens or 0
-        if cached_tokens > usage.input_tokens:
+        written_tokens = usage.cache_write_tokens or 0
+        if cached_tokens + written_tokens > usage.input_tokens:
             return None
 
         import genai_prices
@@ -26,6 +27,7 @@ class GenaiPrices(PriceList):
         tokens = genai_prices.Usage(
             input_tokens=usage.input_tokens,
             cache_read_tokens=cached_tokens,
+            cache_write_tokens=written_tokens,
             output_tokens=usage.output_tokens,
         )
         costs = []

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from oloproof import CaseError, FatalError
 from oloproof.plugin import ChatModel, ModelReply, as_data, without_reasoning
-from oloproof_conversation.dialogue import Messages, describe
+from oloproof_conversation.internal import Messages, describe
 
 _INSTRUCTIONS = """\
 You are playing a person who is writing to an AI assistant. You are never the assistant. Your \

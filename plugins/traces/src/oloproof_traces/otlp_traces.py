@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
-from oloproof_conversation.logs import Spool
+from oloproof_conversation.internal import Spool, first_value
 from oloproof_traces import conventions
-from oloproof_traces.conventions.attributes import Event, Recorded, first_of
+from oloproof_traces.conventions.attributes import Event, Recorded
 from oloproof_traces.measuring import may_be_one_call
 from oloproof_traces.reading import Describer
 from oloproof_traces.sessions import TraceReader
@@ -19,6 +19,7 @@ _NOT_OTLP = (
     "Export them with OpenTelemetry's file exporter."
 )
 _BAD_SPAN = "a span is not laid out as OTLP and its convention say. Export it again, unedited."
+_LOST_ATTRIBUTES = "spans that lost attributes to OpenTelemetry's limit, so no rule can pass"
 
 
 class _Node(NamedTuple):
@@ -47,18 +48,28 @@ class OtlpTraces(TraceReader):
         """Each trace, whose spans may lie anywhere in the export."""
         with Spool[_Node]() as traces:
             for where, request in source.records():
-                try:
-                    for data, common, library in _spans(request):
-                        node = _node(where, data, common, library, describer)
-                        traces.add(data["traceId"].lower(), node)
-                except WRONG_SHAPE:
-                    source.reject(where, _NOT_OTLP)
+                _gather(where, request, traces, source, describer)
             for trace_id, nodes in traces.groups():
                 sessions = _by_session(_each_once(nodes, source))
                 for session, members in sessions.items():
-                    lost = sum(node.has_lost_attributes for node in members)
-                    source.counts["spans that lost attributes to OpenTelemetry's limit"] += lost
+                    _note_lost_attributes(members, source)
                     yield _trace(trace_id, session, members, is_part=len(sessions) > 1)
+
+
+def _gather(
+    where: str, request: Any, traces: Spool[_Node], source: Source, describer: Describer
+) -> None:
+    """Put each span of an export request under its trace."""
+    try:
+        spans = list(_spans(request))
+    except WRONG_SHAPE:
+        source.reject(where, _NOT_OTLP)
+        return
+    for data, common, library in spans:
+        try:
+            traces.add(data["traceId"].lower(), _node(where, data, common, library, describer))
+        except WRONG_SHAPE:
+            source.reject(where, _BAD_SPAN)
 
 
 def _spans(request: Any) -> Iterator[tuple[Any, dict[str, Any], str]]:
@@ -76,7 +87,10 @@ def _spans(request: Any) -> Iterator[tuple[Any, dict[str, Any], str]]:
 def _node(
     where: str, data: Any, common: dict[str, Any], library: str, describer: Describer
 ) -> _Node:
-    """A span that cannot be read is kept too, so that its conversation can be told."""
+    """A span that cannot be read is kept too, so that its conversation can be told.
+
+    That takes its ids and its attributes. Without those, it raises one of WRONG_SHAPE.
+    """
     parent = str(data.get("parentSpanId") or "").lower()
     span = Span(
         id=data["spanId"].lower(),
@@ -87,10 +101,9 @@ def _node(
         has_ended=bool(data.get("endTimeUnixNano")),
         error=None,
     )
-    session = None
+    attributes = common | _attributes(data)
+    session = describer.payloads.session(attributes, conventions.SESSION_KEYS)
     try:
-        attributes = common | _attributes(data)
-        session = describer.payloads.session(attributes, conventions.SESSION_KEYS)
         span.start = int(data["startTimeUnixNano"])
         span.end = int(data.get("endTimeUnixNano") or span.start)
         recorded = Recorded(attributes, _events(data), span.start)
@@ -100,8 +113,9 @@ def _node(
         return _Node(where, span, library, session, problem=str(error))
     except WRONG_SHAPE:
         return _Node(where, span, library, session, problem=_BAD_SPAN)
-    user = first_of(attributes, *conventions.USER_KEYS)
-    return _Node(where, span, library, session, user, bool(data.get("droppedAttributesCount")))
+    user = first_value(attributes, *conventions.USER_KEYS)
+    has_lost_attributes = data.get("droppedAttributesCount") not in (None, 0, "0")
+    return _Node(where, span, library, session, user, has_lost_attributes)
 
 
 def _each_once(nodes: list[_Node], source: Source) -> list[_Node]:
@@ -113,6 +127,14 @@ def _each_once(nodes: list[_Node], source: Source) -> list[_Node]:
         if node.span.id not in by_id or node.problem is not None:
             by_id[node.span.id] = node
     return list(by_id.values())
+
+
+def _note_lost_attributes(nodes: list[_Node], source: Source) -> None:
+    """What was dropped may have been a tool call, or the name of the span's session."""
+    lost = sum(node.has_lost_attributes for node in nodes)
+    if lost:
+        source.counts[_LOST_ATTRIBUTES] += lost
+        source.incomplete = True
 
 
 def _by_session(nodes: list[_Node]) -> dict[str | None, list[_Node]]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
-from oloproof_conversation.logs import LogReader, Recording, Spool
+from oloproof_conversation.internal import Spool, note_lost_rows
+from oloproof_conversation.logs import LogReader, Recording
 from oloproof_traces.conversations import Conversation, joined
 from oloproof_traces.payloads import Payloads
 from oloproof_traces.reading import Describer
@@ -43,6 +44,7 @@ class TraceReader(LogReader):
             shelf = Shelf(file)
             for trace in self.traces(source, Describer(payloads, shelf)):
                 _set_aside(trace, sessions, shelf, source)
+            note_lost_rows(source)
             unused = payloads.unused()
             if len(sessions) and unused:
                 raise ConfigError(

@@ -7,9 +7,7 @@ from typing import Any, ClassVar
 
 from oloproof import CaseError, ConfigError
 from oloproof.plugin import call, untimed
-from oloproof_conversation.assistants import StatefulChat
-from oloproof_conversation.dialogue import Messages, Send
-from oloproof_conversation.environment import Environment
+from oloproof_conversation.internal import Environment, Messages, Send, StatefulChat
 
 
 class AgentSession(ABC):

@@ -84,9 +84,4 @@ def _usage_of(response: Any) -> dict[str, Any] | None:
     counts = getattr(message, "usage_metadata", None)
     if not counts:
         return None
-    return {
-        "model": message.response_metadata.get("model_name"),
-        "input_tokens": counts["input_tokens"],
-        "output_tokens": counts["output_tokens"],
-        "cached_tokens": counts.get("input_token_details", {}).get("cache_read") or 0,
-    }
+    return {**counts, "model": message.response_metadata.get("model_name")}

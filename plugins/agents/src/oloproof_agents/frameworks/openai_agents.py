@@ -53,7 +53,7 @@ class _Session(AgentSession):
             counts = {
                 "input_tokens": request.input_tokens,
                 "output_tokens": request.output_tokens,
-                "cached_tokens": request.input_tokens_details.cached_tokens or 0,
+                "input_tokens_details": request.input_tokens_details.model_dump(),
             }
             usage.append({"model": model, **counts})
         uncounted = any(response.usage.total_tokens == 0 for response in result.raw_responses)

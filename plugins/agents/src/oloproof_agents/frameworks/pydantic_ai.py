@@ -95,6 +95,7 @@ def _usage(result: Any) -> list[dict[str, Any] | None]:
                 "input_tokens": counts.input_tokens,
                 "output_tokens": counts.output_tokens,
                 "cached_tokens": counts.cache_read_tokens,
+                "cache_write_tokens": counts.cache_write_tokens,
             }
         )
     # An agent that a tool delegated to is in the run's total, but its model is not named there.

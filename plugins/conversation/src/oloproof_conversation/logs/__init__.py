@@ -5,7 +5,6 @@ from oloproof_conversation.logs.model import Message
 from oloproof_conversation.logs.passages import read_passages
 from oloproof_conversation.logs.payloads import answer_in, asked_in
 from oloproof_conversation.logs.reader import LogReader, Recording
-from oloproof_conversation.logs.spool import Spool
 from oloproof_conversation.logs.transcript import Transcript
 from oloproof_conversation.logs.usage import read_usage
 from oloproof_conversation.logs.values import from_json
@@ -14,7 +13,6 @@ __all__ = [
     "LogReader",
     "Message",
     "Recording",
-    "Spool",
     "Transcript",
     "answer_in",
     "asked_in",

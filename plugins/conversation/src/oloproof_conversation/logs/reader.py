@@ -182,6 +182,17 @@ class LogReader(DatasetReader):
         return hashlib.sha256(ticket.encode(errors="surrogatepass")).digest()
 
 
+def note_lost_rows(source: Source) -> None:
+    """Keep every rule from passing if a skipped row does not say whose it is.
+
+    It is for a log whose conversations span rows. Any of them may have lost a tool call with it.
+    """
+    lost = sum(1 for name in source.skipped if _OF_NO_KNOWN_SESSION.fullmatch(name))
+    if lost:
+        source.counts["skipped rows of no known conversation, so no rule can pass"] += lost
+        source.incomplete = True
+
+
 def _name(recording: Recording) -> str:
     return recording.id or recording.where
 

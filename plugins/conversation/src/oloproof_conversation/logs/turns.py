@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from oloproof import ConfigError
 from oloproof.plugin import Source
 from oloproof_conversation.logs import columns
-from oloproof_conversation.logs.reader import Recording
+from oloproof_conversation.logs.reader import Recording, note_lost_rows
 from oloproof_conversation.logs.spool import Spool
 from oloproof_conversation.logs.tables import Doubts, TableLog, row_measurements
 from oloproof_conversation.logs.transcript import Transcript
@@ -73,6 +73,7 @@ class TurnLog(TableLog):
                 if session is not None:
                     spool.add(session, None)
         reader.check()
+        note_lost_rows(source)
 
     def _started(self, first: Row) -> float | None:
         if not self.selects_by_time or first.time is None:

@@ -13,6 +13,9 @@ class _Names(NamedTuple):
     input: str
     output: str
     cached: tuple[str, ...] = ()
+    """Places for the tokens that were read from a cache. The first that has any counts."""
+    written: tuple[str, ...] = ()
+    """The same, for those that were written to it."""
     more_input: tuple[str, ...] = ()
     """Counts that the vendor leaves out of `input`."""
     more_output: tuple[str, ...] = ()
@@ -30,10 +33,21 @@ _VENDORS = (
             "cache_read_input_tokens",
             "cache_read_tokens",
         ),
+        written=(
+            "cache_write_tokens",
+            "input_tokens_details.cache_write_tokens",
+            "input_token_details.cache_creation",
+            "cache_creation_input_tokens",
+        ),
         more_input=("cache_read_input_tokens", "cache_creation_input_tokens"),
     ),
-    # OpenAI's Chat Completions
-    _Names("prompt_tokens", "completion_tokens", cached=("prompt_tokens_details.cached_tokens",)),
+    # OpenAI's Chat Completions, and gateways that add Anthropic's names to it
+    _Names(
+        "prompt_tokens",
+        "completion_tokens",
+        cached=("prompt_tokens_details.cached_tokens", "cache_read_input_tokens"),
+        written=("prompt_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+    ),
     # Gemini, over REST and in its Python SDK
     _Names(
         "promptTokenCount",
@@ -54,6 +68,7 @@ _VENDORS = (
         "inputTokens",
         "outputTokens",
         cached=("cacheReadInputTokens", "inputTokenDetails.cacheReadTokens", "cachedInputTokens"),
+        written=("cacheWriteInputTokens", "inputTokenDetails.cacheWriteTokens"),
         more_input=("cacheReadInputTokens", "cacheWriteInputTokens"),
     ),
     # Vercel's AI SDK before that
@@ -61,13 +76,18 @@ _VENDORS = (
     # Ollama
     _Names("prompt_eval_count", "eval_count"),
 )
+# LangChain may count the tokens written to a cache only by how long they are kept.
+_WRITTEN_BY_LIFETIME = (
+    "input_token_details.ephemeral_5m_input_tokens",
+    "input_token_details.ephemeral_1h_input_tokens",
+)
 
 
 def read_usage(usage: Any, model: Any = None) -> dict[str, Any] | None:
     """One model call's usage, in our own names. None if it has neither a count nor a cost.
 
     The keys are `model`, `input_tokens` (the cached ones included), `output_tokens` (reasoning
-    included), `cached_tokens` and `cost`. One that is not known is left out.
+    included), `cached_tokens`, `cache_write_tokens` and `cost`. An unknown one is left out.
 
     Args:
         usage: The usage object of any vendor whose messages are read, or one in our own names.
@@ -98,21 +118,35 @@ def read_usage(usage: Any, model: Any = None) -> dict[str, Any] | None:
 
 def _counts(usage: Mapping[str, Any], names: _Names) -> dict[str, Any]:
     counts = {}
-    sides = (
-        ("input_tokens", names.input, names.more_input),
-        ("output_tokens", names.output, names.more_output),
-    )
-    for key, path, more_paths in sides:
-        count = _amount(usage, path)
-        if count is not None:
-            more = sum(_amount(usage, more_path) or 0 for more_path in more_paths)
-            counts[key] = int(count + more)
-    for path in names.cached:
-        cached = _amount(usage, path)
-        if cached and cached <= counts.get("input_tokens", 0):
-            counts["cached_tokens"] = int(cached)
-            break
+    given = _amount(usage, names.input)
+    output = _amount(usage, names.output)
+    if given is not None:
+        counts["input_tokens"] = int(given) + _sum(usage, names.more_input)
+    if output is not None:
+        counts["output_tokens"] = int(output) + _sum(usage, names.more_output)
+    if given is None:
+        return counts
+    cached = _first(usage, names.cached)
+    written = _first(usage, names.written) or _sum(usage, _WRITTEN_BY_LIFETIME)
+    if cached + written > counts["input_tokens"]:  # So this source counts its cache apart.
+        counts["input_tokens"] += cached + written
+    if cached:
+        counts["cached_tokens"] = cached
+    if written:
+        counts["cache_write_tokens"] = written
     return counts
+
+
+def _sum(usage: Mapping[str, Any], paths: tuple[str, ...]) -> int:
+    return sum(int(_amount(usage, path) or 0) for path in paths)
+
+
+def _first(usage: Mapping[str, Any], paths: tuple[str, ...]) -> int:
+    for path in paths:
+        count = _amount(usage, path)
+        if count:
+            return int(count)
+    return 0
 
 
 def _amount(usage: Mapping[str, Any], path: str) -> float | None:

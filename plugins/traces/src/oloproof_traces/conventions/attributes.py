@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from oloproof import ConfigError
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import Message, read_messages, read_usage
 from oloproof_traces.spans import NANOSECONDS, Kind, Usage
 
@@ -41,17 +42,9 @@ class Recorded(NamedTuple):
         return self.start + round(seconds * NANOSECONDS)
 
 
-def first_of(values: Mapping[str, Any], *keys: str) -> Any:
-    """The value of the first of some keys that has one."""
-    for key in keys:
-        if values.get(key) is not None:
-            return values[key]
-    return None
-
-
 def text_of(values: Mapping[str, Any], *keys: str) -> str | None:
-    """The same, as text."""
-    value = first_of(values, *keys)
+    """The value of the first of some keys that has one, as text."""
+    value = first_value(values, *keys)
     return None if value in (None, "") else str(value)
 
 
@@ -97,12 +90,24 @@ def are_choices(key: str, items: list[Any]) -> bool:
 
 
 def usage_of(
-    model: Any, input: Any, output: Any, cached: Any = None, cost: Any = None
+    model: Any,
+    input: Any,
+    output: Any,
+    *,
+    cached: Any = None,
+    written: Any = None,
+    cost: Any = None,
 ) -> Usage | None:
-    """One call's usage. `input` includes the cached tokens."""
+    """One call's usage. `input` includes the tokens read from a cache, and those written to it."""
     if input is None and output is None and cost is None:
         return None
-    counts = {"input_tokens": input, "output_tokens": output, "cached_tokens": cached, "cost": cost}
+    counts = {
+        "input_tokens": input,
+        "output_tokens": output,
+        "cached_tokens": cached,
+        "cache_write_tokens": written,
+        "cost": cost,
+    }
     return read_usage(counts, model)
 
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from oloproof import ConfigError
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import Message, from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
     are_choices,
     decoded,
-    first_of,
     messages_in,
     text_of,
     usage_of,
@@ -35,6 +35,19 @@ _OUTPUT = "gen_ai.output.messages"
 _INSTRUCTIONS = "gen_ai.system_instructions"
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 _MESSAGE_EVENTS = ("gen_ai.user.message", "gen_ai.choice", "gen_ai.content.prompt")
+_INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
+_OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
+_CACHE_READ = (
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.usage.cache_read_input_tokens",  # OpenLLMetry
+    "gen_ai.usage.details.cache_read_tokens",  # Pydantic AI
+)
+_CACHE_WRITTEN = (
+    "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens",  # OpenLLMetry
+    "gen_ai.usage.details.cache_write_tokens",  # Pydantic AI
+)
 
 
 def read(span: Recorded) -> Reading:
@@ -51,9 +64,9 @@ def read(span: Recorded) -> Reading:
         reading.call_id = text_of(attributes, "gen_ai.tool.call.id")
         # The second names are those of Pydantic AI's earlier versions.
         reading.given = from_json(
-            first_of(attributes, "gen_ai.tool.call.arguments", "tool_arguments")
+            first_value(attributes, "gen_ai.tool.call.arguments", "tool_arguments")
         )
-        result = first_of(attributes, "gen_ai.tool.call.result", "tool_response")
+        result = first_value(attributes, "gen_ai.tool.call.result", "tool_response")
         if isinstance(result, str) and result.startswith('"'):  # a text, written as JSON
             result = decoded(result)
         reading.made = from_json(result)
@@ -127,15 +140,11 @@ def _in_events(span: Recorded) -> str | None:
 
 
 def _usage(attributes: dict[str, Any]) -> Usage | None:
-    cached_keys = (
-        "gen_ai.usage.cache_read.input_tokens",
-        "gen_ai.usage.cache_read_input_tokens",  # OpenLLMetry
-        "gen_ai.usage.details.cache_read_tokens",  # Pydantic AI
-    )
     return usage_of(
-        model=first_of(attributes, "gen_ai.response.model", "gen_ai.request.model"),
-        input=first_of(attributes, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-        output=first_of(attributes, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-        cached=first_of(attributes, *cached_keys),
-        cost=first_of(attributes, "gen_ai.usage.cost", "operation.cost"),
+        model=first_value(attributes, "gen_ai.response.model", "gen_ai.request.model"),
+        input=first_value(attributes, *_INPUT_TOKENS),
+        output=first_value(attributes, *_OUTPUT_TOKENS),
+        cached=first_value(attributes, *_CACHE_READ),
+        written=first_value(attributes, *_CACHE_WRITTEN),
+        cost=first_value(attributes, "gen_ai.usage.cost", "operation.cost"),
     )

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import from_json, read_usage
 from oloproof_traces.conventions.attributes import (
     Recorded,
     decoded,
-    first_of,
     kind_in,
     text_of,
     usage_of,
@@ -29,6 +29,9 @@ TYPES: dict[str, Kind] = {
     "evaluator": "other",
     "guardrail": "other",
 }
+
+_CACHE_READ = ("input_cache_read", "input_cached_tokens", "cache_read_input_tokens")
+_CACHE_WRITTEN = ("input_cache_creation", "input_cache_write_tokens", "cache_creation_input_tokens")
 
 
 def read(span: Recorded) -> Reading:
@@ -99,9 +102,14 @@ def _usage(attributes: dict[str, Any]) -> Usage | None:
     cost = _cost(from_json(attributes.get("langfuse.observation.cost_details")))
     if "input" not in counts and "output" not in counts:  # a vendor's own usage object
         return read_usage(counts | {"cost": cost}, model)
-    cached_keys = ("input_cache_read", "input_cached_tokens", "cache_read_input_tokens")
-    cached = first_of(counts, *cached_keys)
-    return usage_of(model, _side(counts, "input"), _side(counts, "output"), cached, cost)
+    return usage_of(
+        model=model,
+        input=_side(counts, "input"),
+        output=_side(counts, "output"),
+        cached=first_value(counts, *_CACHE_READ),
+        written=first_value(counts, *_CACHE_WRITTEN),
+        cost=cost,
+    )
 
 
 def _side(counts: dict[str, Any], side: str) -> float | None:

@@ -64,5 +64,6 @@ def _usage(attributes: dict[str, Any], reading: Reading) -> Usage | None:
         input=counts.get("input_tokens"),
         output=counts.get("output_tokens"),
         cached=counts.get("cache_read_input_tokens"),
+        written=counts.get("cache_creation_input_tokens"),
         cost=cost,
     )

@@ -3,11 +3,11 @@
 from typing import Any
 
 from oloproof import ConfigError
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
     are_choices,
-    first_of,
     flattened_list,
     kind_in,
     messages_in,
@@ -66,10 +66,11 @@ def read(span: Recorded) -> Reading:
         _read_outputs(attributes, reading)
         reading.first_chunk = span.first_event("First Token Stream Event")
         reading.usage = usage_of(
-            model=first_of(attributes, "llm.response.model_name", "llm.model_name"),
+            model=first_value(attributes, "llm.response.model_name", "llm.model_name"),
             input=attributes.get("llm.token_count.prompt"),
             output=attributes.get("llm.token_count.completion"),
             cached=attributes.get("llm.token_count.prompt_details.cache_read"),
+            written=attributes.get("llm.token_count.prompt_details.cache_write"),
             cost=attributes.get("llm.cost.total"),
         )
     return reading

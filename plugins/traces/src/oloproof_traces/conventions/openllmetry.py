@@ -6,12 +6,12 @@ versions follow the GenAI conventions, and older ones number the messages: `gen_
 
 from typing import Any
 
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
     are_choices,
     decoded,
-    first_of,
     flattened_list,
     kind_in,
     messages_in,
@@ -61,8 +61,8 @@ def read(span: Recorded) -> Reading:
     kind = _OPERATIONS.get(text_of(attributes, "gen_ai.operation.name"))
     kind = kind or kind_in(attributes, "llm.request.type", REQUEST_TYPES)
     kind = kind or kind_in(attributes, "traceloop.span.kind", SPAN_KINDS)
-    given = decoded(first_of(attributes, "traceloop.entity.input", "gen_ai.task.input"))
-    made = decoded(first_of(attributes, "traceloop.entity.output", "gen_ai.task.output"))
+    given = decoded(first_value(attributes, "traceloop.entity.input", "gen_ai.task.input"))
+    made = decoded(first_value(attributes, "traceloop.entity.output", "gen_ai.task.output"))
     reading = Reading(kind=kind, given=_input(given), made=_output(made))
     if kind == "tool":
         reading.tool = text_of(attributes, "gen_ai.tool.name", "traceloop.entity.name")
@@ -81,12 +81,12 @@ def _input(given: Any) -> Any:
     if "args" in given:
         by_position = {str(number): value for number, value in enumerate(given["args"])}
         return by_position | given["kwargs"]
-    return from_json(first_of(given, "inputs", "input_str", "query"))
+    return from_json(first_value(given, "inputs", "input_str", "query"))
 
 
 def _output(made: Any) -> Any:
     if isinstance(made, dict) and made.keys() in ({"outputs", "kwargs"}, {"output", "kwargs"}):
-        made = first_of(made, "outputs", "output")
+        made = first_value(made, "outputs", "output")
     return from_json(made)
 
 
@@ -128,7 +128,7 @@ def _message(key: str, item: dict[str, Any]) -> dict[str, Any]:
         calls.append(_call({"name": item["function_call.name"], "arguments": arguments}))
     message = {
         "role": item.get("role", "user"),
-        "content": first_of(item, "content", "user", "refusal"),
+        "content": first_value(item, "content", "user", "refusal"),
         "tool_calls": calls,
     }
     if "tool_call_id" in item:
@@ -138,7 +138,7 @@ def _message(key: str, item: dict[str, Any]) -> dict[str, Any]:
 
 def _call(fields: dict[str, Any]) -> dict[str, Any]:
     function = {
-        "name": first_of(fields, "name", "function.name"),
-        "arguments": first_of(fields, "arguments", "function.arguments"),
+        "name": first_value(fields, "name", "function.name"),
+        "arguments": first_value(fields, "arguments", "function.arguments"),
     }
     return {"id": fields.get("id"), "type": "function", "function": function}

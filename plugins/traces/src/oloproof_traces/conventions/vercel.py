@@ -6,11 +6,11 @@ A call such as `generateText` has a span, with one inside it for each model call
 from typing import Any
 
 from oloproof import ConfigError
+from oloproof_conversation.internal import first_value
 from oloproof_conversation.logs import Message, from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
     decoded,
-    first_of,
     kind_in,
     messages_in,
     text_of,
@@ -60,8 +60,8 @@ def read(span: Recorded) -> Reading:
     if reading.kind == "tool":
         reading.tool = text_of(attributes, "ai.toolCall.name")
         reading.call_id = text_of(attributes, "ai.toolCall.id")
-        reading.given = decoded(first_of(attributes, "ai.toolCall.args", "ai.toolCall.input"))
-        result = decoded(first_of(attributes, "ai.toolCall.result", "ai.toolCall.output"))
+        reading.given = decoded(first_value(attributes, "ai.toolCall.args", "ai.toolCall.input"))
+        result = decoded(first_value(attributes, "ai.toolCall.result", "ai.toolCall.output"))
         reading.made = from_json(result)
     elif reading.kind == "reranker":
         reading.made = _ranked(attributes)
@@ -75,10 +75,11 @@ def read(span: Recorded) -> Reading:
         reading.first_chunk = reading.first_chunk or span.first_event("ai.stream.firstChunk")
         cached_keys = ("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens")
         reading.usage = usage_of(
-            model=first_of(attributes, "ai.response.model", "ai.model.id"),
-            input=first_of(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens"),
-            output=first_of(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens"),
-            cached=first_of(attributes, *cached_keys),
+            model=first_value(attributes, "ai.response.model", "ai.model.id"),
+            input=first_value(attributes, "ai.usage.inputTokens", "ai.usage.promptTokens"),
+            output=first_value(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens"),
+            cached=first_value(attributes, *cached_keys),
+            written=attributes.get("ai.usage.inputTokenDetails.cacheWriteTokens"),
         )
     return reading
 
@@ -89,8 +90,8 @@ def _inputs(attributes: dict[str, Any]) -> list[Message] | None:
     request = from_json(attributes.get("ai.prompt", {}))
     if not isinstance(request, dict):
         raise ConfigError(f"ai.prompt: expected a JSON object, not {request!r:.60}. Is it whole?")
-    items = _as_messages("system", first_of(request, "system", "instructions"))
-    items += _as_messages("user", first_of(request, "messages", "prompt"))
+    items = _as_messages("system", first_value(request, "system", "instructions"))
+    items += _as_messages("user", first_value(request, "messages", "prompt"))
     return messages_in("ai.prompt", items)
 
 
@@ -110,7 +111,7 @@ def _outputs(attributes: dict[str, Any]) -> list[Message] | None:
     text = text_of(attributes, *text_keys)
     if text is not None:
         parts.append({"type": "text", "text": text})
-    calls = from_json(first_of(attributes, "ai.response.toolCalls", "ai.result.toolCalls")) or []
+    calls = from_json(first_value(attributes, "ai.response.toolCalls", "ai.result.toolCalls")) or []
     if not isinstance(calls, list):
         raise ConfigError(
             f"ai.response.toolCalls: expected a list, not {calls!r:.60}. Is it whole?"
