@@ -18,7 +18,11 @@ PAGES = sorted(
 BLOCK = re.compile(r'^( *)```(\w*)(?: title="([^"]+)")?\n(.*?)^\1```$', re.MULTILINE | re.DOTALL)
 NEEDS = re.compile(r"<!-- needs: (.*?) -->")
 DECIDES = re.compile(r"oloproof (run|judge|gate|compare) [^;|&]*")
-ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+JOB_ROW = re.compile(r"^\| \[.*?\]\((docs/.*?)\) \| .* \| (.*) \|$", re.MULTILINE)
+JOBS = {page: re.findall(r"`(.*?)`", plugins) for page, plugins in JOB_ROW.findall(README)}
+"""The page of each job that the README names, with the plugins that it says the job needs."""
 
 
 def blocks(page):
@@ -36,7 +40,7 @@ def name(page):
 
 def run(*command):
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(command, env=ENV, encoding="utf-8", **streams)
+    return subprocess.run(command, env=os.environ | {"PATH": PATH}, encoding="utf-8", **streams)
 
 
 def exit_code(command, shown):
@@ -74,7 +78,9 @@ def check_session(text, tmp_path):
 
 
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=name)
-def test_a_pages_examples_run_as_shown(page, request, tmp_path):
+def test_a_pages_examples_run_as_shown(page, request, tmp_path, monkeypatch):
+    if name(page) in JOBS:
+        monkeypatch.setenv("OLOPROOF_PLUGINS", ",".join(["builtin", *JOBS[name(page)]]))
     for needs in NEEDS.findall(page.read_text(encoding="utf-8")):
         provide(needs.replace(",", " ").split(), request, tmp_path)
     Path("page").mkdir()
@@ -89,6 +95,13 @@ def test_a_pages_examples_run_as_shown(page, request, tmp_path):
             assert done.returncode == 0, text + done.stdout
         elif language == "console":
             check_session(text, tmp_path)
+
+
+def test_each_jobs_page_installs_the_plugins_that_the_readme_names():
+    assert JOBS
+    for page, plugins in JOBS.items():
+        installed = re.findall(r" \./plugins/([\w-]+)", (ROOT / page).read_text(encoding="utf-8"))
+        assert sorted(installed) == sorted(plugins), page
 
 
 @pytest.mark.parametrize("session", ["$ (exit 5)\n", "$ true  # exits 3\n"])
@@ -114,5 +127,4 @@ def test_every_link_between_pages_leads_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if name(page) not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/*.md") if name(page) not in README] == []
