@@ -166,3 +166,23 @@ def test_resent_history_is_not_held_in_memory():
     tracemalloc.stop()
     assert [case.input["turns"] for case in dataset] == [texts[::2]]
     assert peak < sum(len(text) for n in range(120, 0, -2) for text in texts[:n]) / 2
+
+
+def tool(number):
+    return inference("TOOL", json.dumps({"n": number}), str(number), **{"tool.name": "add"})
+
+
+def test_many_parallel_calls_each_get_their_own_span_s_result():
+    calls = [{"id": n, "name": "add", "arguments": {"n": n}} for n in range(300)]
+    answer = json.dumps({"answer": "r", "tool_calls": calls})
+    root = span(1, 1, 1000, inference("AGENT", "q", answer))
+    sessions, _ = read(root, *(span(1, 400 - n, 900, tool(n), 1) for n in range(300)))
+    ((turn,),) = sessions.values()
+    found = [(call["arguments"]["n"], int(call["result"])) for call in turn["tool_calls"]]
+    assert found == [(n, n) for n in reversed(range(300))]
+
+
+def test_tool_traces_that_come_before_their_turn_keep_their_order():
+    tools = [span(n, n, n + 1, tool(n) | {"session.id": "s"}) for n in (1, 2, 3)]
+    sessions, _ = read(*tools, span(9, 9, 10, chat("q", "r")))
+    assert [call["result"] for call in sessions["s"][0]["tool_calls"]] == ["1", "2", "3"]

@@ -1,47 +1,77 @@
 """Tool calls. A trace tells of each several times: in a model's reply, in histories, in a span."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from oloproof_conversation.logs import Message
+from oloproof_traces.matching import Call, FreeCalls, Test, same_arguments, same_id, same_tool
 
-
-class Call(NamedTuple):
-    """What one source knows of a tool call."""
-
-    name: str | None
-    id: str | None = None
-    arguments: Any = None
-    outcome: Message | None = None
-    """Its "result" or "failure"."""
-    is_outcome_only: bool = False
-    """Whether the source has only a result, whose call is elsewhere."""
+_EVERY_TEST = (same_id, same_arguments, same_tool)
 
 
 def calls_in(messages: Iterable[Message]) -> list[Call]:
     """The calls among some messages, each with its outcome."""
     calls: list[Call] = []
-    waiting: list[int] = []
+    waiting = FreeCalls()
     for message in messages:
         if message.role == "call":
-            waiting.append(len(calls))
-            calls.append(Call(message.tool, message.call_id, message.value))
+            call = Call(message.tool, message.call_id, message.value)
+            waiting.add(len(calls), call)
+            calls.append(call)
         elif message.role in ("result", "failure"):
             ending = Call(message.tool, message.call_id, outcome=message, is_outcome_only=True)
-            position = _find(ending, calls, waiting, [_same_id, _same_tool])
+            position = waiting.pair([ending], [same_id, same_tool]).get(0)
             if position is None:
                 calls.append(ending)
             else:
-                waiting.remove(position)
                 calls[position] = _combined(calls[position], ending)
     return calls
 
 
-def told_in_either(earlier: Sequence[Call], later: Sequence[Call]) -> list[Call]:
-    """The calls in the messages of two spans, each once."""
-    pairs = _paired(earlier, later, [_same_id, _same_arguments])
-    return _merged(earlier, later, pairs)
+class CallList:
+    """The calls in several accounts, each once. Iterating gives them in order."""
+
+    def __init__(self, calls: Iterable[Call] = ()) -> None:
+        self._calls = list(calls)
+        self._order = list(range(len(self._calls)))
+        self._free = FreeCalls(self._calls)
+
+    def __iter__(self) -> Iterator[Call]:
+        return (self._calls[number] for number in self._order)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CallList, (list(self),)  # The keys of FreeCalls do not survive pickling.
+
+    @property
+    def has_unanswered(self) -> bool:
+        """Whether a call has no outcome. If one has none, it is most likely the newest."""
+        return any(call.outcome is None for call in reversed(self._calls))
+
+    def merge(
+        self, calls: Sequence[Call], tests: Sequence[Test] = (same_id, same_arguments)
+    ) -> None:
+        """Take in one more account. A new call goes before the next that is not, or else last."""
+        pairs = self._free.pair(calls, tests)
+        before: dict[int, list[int]] = {}
+        unplaced: list[int] = []
+        for position, call in enumerate(calls):
+            number = pairs.get(position)
+            if number is None:
+                number = len(self._calls)
+                self._calls.append(call)
+                unplaced.append(number)
+            else:
+                self._calls[number] = _combined(self._calls[number], call)
+                if unplaced:
+                    before[number] = unplaced
+                    unplaced = []
+            self._free.add(number, self._calls[number])
+        if before:
+            earlier_order, self._order = self._order, []
+            for number in earlier_order:
+                self._order += [*before.get(number, ()), number]
+        self._order += unplaced
 
 
 def as_they_ran(ran: Sequence[Call], told: Sequence[Call]) -> list[Call]:
@@ -49,16 +79,17 @@ def as_they_ran(ran: Sequence[Call], told: Sequence[Call]) -> list[Call]:
 
     A tool's span says what really ran, so its arguments need not be the model's.
     """
-    pairs = _paired(ran, told, [_same_id, _same_arguments, _same_tool])
-    if not pairs:
-        return [*told, *ran]
-    return _merged(ran, told, pairs)
+    calls = CallList(ran)
+    calls.merge(told, _EVERY_TEST)
+    merged = list(calls)
+    has_no_pair = len(merged) == len(ran) + len(told)
+    return [*told, *ran] if has_no_pair else merged
 
 
 def in_order(reply: Sequence[Message], calls: Sequence[Call]) -> Iterator[Message]:
     """A turn's messages: its calls, with each text of the reply before the call it led to."""
     told = [Call(each.tool, each.call_id, each.value) for each in reply if each.role == "call"]
-    pairs = _paired(calls, told, [_same_id, _same_arguments, _same_tool])
+    pairs = FreeCalls(calls).pair(told, _EVERY_TEST)
     # Parallel calls may start in any order, so a text goes before the first of all that follow it.
     texts_before: dict[int, list[Message]] = defaultdict(list)
     position = len(calls)
@@ -84,72 +115,6 @@ def _messages(call: Call, position: int) -> Iterator[Message]:
         own_id = f"call {position}"  # The recorded one may be absent, or reused.
         yield Message("call", call.arguments, call.name, own_id)
         yield Message(call.outcome.role, call.outcome.value, call.name, own_id)
-
-
-_Test = Callable[[Call, Call], bool]
-
-
-def _same_tool(one: Call, other: Call) -> bool:
-    """Whether neither their names nor their ids tell two calls apart."""
-    if one.id is not None and other.id is not None and one.id != other.id:
-        return False
-    return one.name is None or other.name is None or one.name == other.name
-
-
-def _same_id(one: Call, other: Call) -> bool:
-    return one.id is not None and one.id == other.id and _same_tool(one, other)
-
-
-def _same_arguments(one: Call, other: Call) -> bool:
-    if not _same_tool(one, other):
-        return False
-    return one.is_outcome_only or other.is_outcome_only or one.arguments == other.arguments
-
-
-def _find(call: Call, among: Sequence[Call], free: list[int], tests: list[_Test]) -> int | None:
-    """The first of the `free` positions whose call passes a test. Earlier tests come first."""
-    for test in tests:
-        if test is _same_id and call.id is None:
-            continue
-        for position in free:
-            if test(call, among[position]):
-                return position
-    return None
-
-
-def _paired(known: Sequence[Call], more: Sequence[Call], tests: list[_Test]) -> dict[int, int]:
-    """For each position in `more`, that of the same call in `known`, where there is one."""
-    pairs: dict[int, int] = {}
-    free = list(range(len(known)))
-    for test in tests:
-        for number, call in enumerate(more):
-            if number in pairs:
-                continue
-            position = _find(call, known, free, [test])
-            if position is not None:
-                pairs[number] = position
-                free.remove(position)
-    return pairs
-
-
-def _merged(known: Sequence[Call], more: Sequence[Call], pairs: dict[int, int]) -> list[Call]:
-    """`known` in its order. A call that only `more` has goes before the next that both have."""
-    completed = list(known)
-    before: dict[int, list[Call]] = defaultdict(list)
-    unplaced: list[Call] = []
-    for number, call in enumerate(more):
-        position = pairs.get(number)
-        if position is None:
-            unplaced.append(call)
-        else:
-            completed[position] = _combined(known[position], call)
-            before[position] = unplaced
-            unplaced = []
-    merged = []
-    for position, call in enumerate(completed):
-        merged += before[position]
-        merged.append(call)
-    return merged + unplaced
 
 
 def _combined(first: Call, second: Call) -> Call:

@@ -1,123 +1,13 @@
 """The conversation that a session's turns add up to."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from oloproof_conversation.logs import Message, Transcript
-from oloproof_traces.calls import as_they_ran, in_order, told_in_either
-from oloproof_traces.measuring import may_be_one_call
+from oloproof_traces.calls import as_they_ran, in_order
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import NANOSECONDS, Messages, Talk, Usage
 from oloproof_traces.turns import Turn
-
-
-def joined(parts: Sequence[Turn]) -> Iterator[tuple[Turn, range]]:
-    """Whole turns, each with the positions of the traces that make it up.
-
-    Where the application has no span of its own, each model call, tool call and retrieval is a
-    trace. One in which nobody spoke joins a turn that waits for a tool, or else the next turn.
-    """
-    turn: Turn | None = None
-    first = 0
-    silent: list[Turn] = []
-    for position, part in enumerate(parts):
-        if turn is not None and _is_repeat(turn, part):
-            continue
-        if part.talk is None:
-            if turn is not None and _is_waiting(turn):
-                turn = _with_actions(turn, part)
-            else:
-                silent.append(part)
-            continue
-        begins = position - len(silent)
-        for earlier in silent:
-            part = _with_actions(part, earlier, before=True)
-        silent = []
-        if turn is not None and _continues(turn, part):
-            turn = _continued(turn, part)
-            continue
-        if turn is not None:
-            yield turn, range(first, begins)
-        turn = part
-        first = begins
-    if turn is not None:
-        for later in silent:
-            turn = _with_actions(turn, later)
-        yield turn, range(first, len(parts))
-
-
-def _is_repeat(turn: Turn, part: Turn) -> bool:
-    """Whether a trace is a second library's record of one of a turn's model calls."""
-    if turn.talk is None or part.talk is None or part.talk.asked != turn.talk.asked:
-        return False
-    if part.model_calls != [part.period] or part.ran:
-        return False
-    if not {call.name for call in part.told} <= {call.name for call in turn.told}:
-        return False
-    if not any(may_be_one_call(usage, part.usage[0]) for usage in turn.usage):
-        return False
-    start, end = part.model_calls[0]
-    return any(first < start and end < last for first, last in turn.model_calls)
-
-
-def _is_waiting(turn: Turn) -> bool:
-    """Whether the model asked for a tool, and has not yet been given its result."""
-    unanswered = [call for call in turn.told if call.outcome is None]
-    return bool(unanswered) and not turn.error
-
-
-def _continues(turn: Turn, part: Turn) -> bool:
-    assert turn.talk is not None and part.talk is not None
-    if not part.talk.resumed:
-        return False
-    if part.talk.asked is None:  # The server keeps the history, so only the result was sent.
-        return True
-    called = [call.name for call in turn.told]
-    resent = [call.name for call in part.told[: len(called)]]
-    return _is_waiting(turn) and part.talk.asked == turn.talk.asked and resent == called
-
-
-def _continued(turn: Turn, part: Turn) -> Turn:
-    """A turn with the model call that came after a tool's result."""
-    assert turn.talk is not None and part.talk is not None
-    reply = part.talk.reply
-    if part.talk.asked is None:
-        reply = turn.talk.reply + reply
-    talk = turn.talk._replace(reply=reply, system=part.talk.system or turn.talk.system)
-    return replace(
-        _with_actions(turn, part),
-        talk=talk,
-        error=turn.error or part.error,
-        first_chunk=turn.first_chunk or part.first_chunk,
-    )
-
-
-def _with_actions(turn: Turn, part: Turn, before: bool = False) -> Turn:
-    """A turn with the calls, passages and measurements of a further trace."""
-    earlier, later = (part, turn) if before else (turn, part)
-    passages = None
-    if earlier.passages is not None or later.passages is not None:
-        passages = (earlier.passages or []) + (later.passages or [])
-    period = turn.period
-    if part.talk is not None or part.ran or part.passages is not None:
-        period = _spanning(earlier.period, later.period)
-    return replace(
-        turn,
-        told=told_in_either(earlier.told, later.told),
-        ran=earlier.ran + later.ran,
-        passages=passages,
-        usage=earlier.usage + later.usage,
-        period=period,
-        model_calls=earlier.model_calls + later.model_calls,
-    )
-
-
-def _spanning(one: tuple[int, int] | None, other: tuple[int, int] | None) -> tuple[int, int] | None:
-    if one is None or other is None:
-        return None
-    return min(one[0], other[0]), max(one[1], other[1])
 
 
 class Conversation:
@@ -143,7 +33,7 @@ class Conversation:
             self.transcript.extend([Message("passages", turn.passages)])
         else:
             self.transcript.extend(each for each in talk.reply if each.role == "passages")
-        self.transcript.extend(in_order(talk.reply, as_they_ran(turn.ran, turn.told)))
+        self.transcript.extend(in_order(talk.reply, as_they_ran(turn.ran, list(turn.told))))
         if turn.error:
             self.transcript.fail(turn.error)
         self._said.add(talk.asked or "")

@@ -14,7 +14,7 @@ from oloproof_conversation.logs import (
     read_messages,
     read_passages,
 )
-from oloproof_traces.calls import Call
+from oloproof_traces.matching import Call
 from oloproof_traces.payloads import Payloads
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import Kind, Passages, Span, Usage, talk_of

@@ -9,7 +9,8 @@ from oloproof import ConfigError
 from oloproof.plugin import Source
 from oloproof_conversation.internal import Spool, note_lost_rows
 from oloproof_conversation.logs import LogReader, Recording
-from oloproof_traces.conversations import Conversation, joined
+from oloproof_traces.conversations import Conversation
+from oloproof_traces.joining import joined
 from oloproof_traces.payloads import Payloads
 from oloproof_traces.reading import Describer
 from oloproof_traces.shelf import Shelf

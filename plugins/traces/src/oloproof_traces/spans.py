@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from oloproof_conversation.logs import Message
-from oloproof_traces.calls import Call
+from oloproof_traces.matching import Call
 
 Messages = tuple[Message, ...]
 Usage = dict[str, Any]

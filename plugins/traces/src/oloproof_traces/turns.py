@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from oloproof import ConfigError
 from oloproof_traces import measuring
-from oloproof_traces.calls import Call, calls_in, told_in_either
+from oloproof_traces.calls import CallList, calls_in
+from oloproof_traces.matching import Call
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import Passages, Span, Talk, Trace, Usage, texts_in
 from oloproof_traces.tree import Tree
@@ -23,7 +24,7 @@ class Turn:
     earlier_turns: int = 0
     """How many of the turns in the history happened in this same trace."""
     error: str | None = None
-    told: list[Call]
+    told: CallList
     """The calls in the spans' messages."""
     ran: list[Call]
     """The calls that have spans of their own."""
@@ -121,10 +122,10 @@ def _speaker(same: Sequence[Span], lead: Span) -> Span:
 def _actions(trace: Trace, current: Sequence[Span], counts: Counter[str]) -> Turn:
     """A turn with what was called, retrieved and measured, and as yet nothing that was said."""
     tree = Tree(trace.spans)
-    told: list[Call] = []
+    told = CallList()
     for span in sorted(current, key=lambda span: span.end):
         if span.talk.reply:
-            told = told_in_either(told, calls_in(span.talk.reply))
+            told.merge(calls_in(span.talk.reply))
     by_start = sorted(current, key=lambda span: span.start)
     ran = [span.call for span in by_start if span.call and not _is_repeat(span, tree)]
     return Turn(

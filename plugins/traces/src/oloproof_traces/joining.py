@@ -1,0 +1,109 @@
+"""Joining the traces that are parts of one turn."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from oloproof_traces.measuring import may_be_one_call
+from oloproof_traces.turns import Turn
+
+
+def joined(parts: Sequence[Turn]) -> Iterator[tuple[Turn, range]]:
+    """Whole turns, each with the positions of the traces that make it up.
+
+    Where the application has no span of its own, each model call, tool call and retrieval is a
+    trace. One in which nobody spoke joins a turn that waits for a tool, or else the next turn.
+    The parts are changed in place, since a copy for each trace would take quadratic time.
+    """
+    turn: Turn | None = None
+    first = 0
+    silent: list[Turn] = []
+    for position, part in enumerate(parts):
+        if turn is not None and _is_repeat(turn, part):
+            continue
+        if part.talk is None:
+            if turn is not None and _is_waiting(turn):
+                _add_actions(turn, part)
+            else:
+                silent.append(part)
+            continue
+        begins = position - len(silent)
+        for earlier in reversed(silent):
+            _add_actions(part, earlier, before=True)
+        silent = []
+        if turn is not None and _continues(turn, part):
+            _add_reply(turn, part)
+            continue
+        if turn is not None:
+            yield turn, range(first, begins)
+        turn = part
+        first = begins
+    if turn is not None:
+        for later in silent:
+            _add_actions(turn, later)
+        yield turn, range(first, len(parts))
+
+
+def _is_repeat(turn: Turn, part: Turn) -> bool:
+    """Whether a trace is a second library's record of one of a turn's model calls."""
+    if turn.talk is None or part.talk is None or part.talk.asked != turn.talk.asked:
+        return False
+    if part.model_calls != [part.period] or part.ran:
+        return False
+    if not {call.name for call in part.told} <= {call.name for call in turn.told}:
+        return False
+    if not any(may_be_one_call(usage, part.usage[0]) for usage in turn.usage):
+        return False
+    start, end = part.model_calls[0]
+    return any(first < start and end < last for first, last in turn.model_calls)
+
+
+def _is_waiting(turn: Turn) -> bool:
+    """Whether the model asked for a tool, and has not yet been given its result."""
+    return turn.told.has_unanswered and not turn.error
+
+
+def _continues(turn: Turn, part: Turn) -> bool:
+    assert turn.talk is not None and part.talk is not None
+    if not part.talk.resumed:
+        return False
+    if part.talk.asked is None:  # The server keeps the history, so only the result was sent.
+        return True
+    called = [call.name for call in turn.told]
+    resent = [call.name for call in part.told][: len(called)]
+    return _is_waiting(turn) and part.talk.asked == turn.talk.asked and resent == called
+
+
+def _add_reply(turn: Turn, part: Turn) -> None:
+    """Add to a turn the model call that came after a tool's result."""
+    assert turn.talk is not None and part.talk is not None
+    reply = part.talk.reply
+    if part.talk.asked is None:
+        reply = turn.talk.reply + reply
+    turn.talk = turn.talk._replace(reply=reply, system=part.talk.system or turn.talk.system)
+    turn.told.merge(list(part.told))
+    turn.error = turn.error or part.error
+    turn.first_chunk = turn.first_chunk or part.first_chunk
+    _add_actions(turn, part)
+
+
+def _add_actions(turn: Turn, part: Turn, before: bool = False) -> None:
+    """Add to a turn what ran, was retrieved and was measured in a further trace."""
+
+    def add(items: list[Any], more: list[Any]) -> None:
+        place = 0 if before else len(items)
+        items[place:place] = more
+
+    add(turn.ran, part.ran)
+    add(turn.usage, part.usage)
+    add(turn.model_calls, part.model_calls)
+    if part.passages is not None:
+        turn.passages = turn.passages or []
+        add(turn.passages, part.passages)
+    if part.talk is not None or part.ran or part.passages is not None:
+        turn.period = _spanning(turn.period, part.period)
+
+
+def _spanning(one: tuple[int, int] | None, other: tuple[int, int] | None) -> tuple[int, int] | None:
+    if one is None or other is None:
+        return None
+    return min(one[0], other[0]), max(one[1], other[1])
