@@ -120,9 +120,16 @@ def test_deeply_nested_bags_are_compared_without_blowing_up():
     assert found.rationale.endswith("[1] is 1, expected 2")
 
 
+def test_many_calls_are_paired_where_a_field_tells_them_apart():
+    made = [call("f", n=n, more=1) for n in reversed(range(600))]
+    expected = [call("f", n=n) for n in range(600)]
+    assert judged(made, expected, arguments="subset").passed is True
+    assert judged(made, [*expected, call("f", n=0)], arguments="subset").passed is False
+
+
 def test_too_many_items_to_pair_are_refused():
-    made = [call("f", n=n, more=1) for n in range(501)]
-    expected = [call("f", n=n) for n in range(501)]
+    made = [call("f", n=[n], more=1) for n in range(501)]
+    expected = [call("f", n=[n]) for n in range(501)]
     assert "250,000 pairs" in judged(made, expected, arguments="subset").missing
 
 

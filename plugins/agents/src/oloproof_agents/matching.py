@@ -124,22 +124,47 @@ class Matcher:
         self, actual: Sequence[Any], expected: Sequence[Any], spare: list[int], lacking: list[int]
     ) -> tuple[list[int], list[int]]:
         """Taking the first item that fits could use up the only one that fits another."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import lil_array
         from scipy.sparse.csgraph import maximum_bipartite_matching
 
-        if len(spare) * len(lacking) > MOST_PAIRS:
+        candidates = _candidates([actual[i] for i in spare], [expected[i] for i in lacking])
+        if sum(map(len, candidates)) > MOST_PAIRS:
             raise CaseError(
                 f"too many items to pair in any order: {len(spare)} with {len(lacking)}, and the "
                 f"limit is {MOST_PAIRS:,} pairs. Sort them and compare them in order"
             )
-        fits = []
-        for wanted in lacking:
-            fits.append([self.matches(actual[made], expected[wanted]) for made in spare])
-        partners = maximum_bipartite_matching(csr_array(fits), perm_type="column").tolist()
+        fits = lil_array((len(lacking), len(spare)), dtype=bool)
+        for row, wanted in enumerate(lacking):
+            for column in candidates[row]:
+                if self.matches(actual[spare[column]], expected[wanted]):
+                    fits[row, column] = True
+        partners = maximum_bipartite_matching(fits.tocsr(), perm_type="column").tolist()
         taken = set(partners)
         still_spare = [made for column, made in enumerate(spare) if column not in taken]
         still_lacking = [wanted for row, wanted in enumerate(lacking) if partners[row] < 0]
         return still_spare, still_lacking
+
+
+def _candidates(actual: Sequence[Any], expected: Sequence[Any]) -> list[Sequence[int]]:
+    """For each expected item, the positions in `actual` of those that have its rarest field."""
+    holders: dict[Hashable, list[int]] = defaultdict(list)
+    for position, item in enumerate(actual):
+        for field in _plain_fields(item):
+            holders[field].append(position)
+    candidates: list[Sequence[int]] = []
+    for item in expected:
+        choices: list[Sequence[int]] = [holders[field] for field in _plain_fields(item)]
+        candidates.append(min(choices, key=len, default=range(len(actual))))
+    return candidates
+
+
+def _plain_fields(value: Any, path: tuple[str, ...] = ()) -> Iterator[Hashable]:
+    """The path and value of each text, number, boolean and null that is in no list."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _plain_fields(item, (*path, key))
+    elif not isinstance(value, list):
+        yield path, value
 
 
 def shown(value: Any) -> str:

@@ -10,6 +10,7 @@ from oloproof import ConfigError
 from oloproof.plugin import Function, OneOrMany, Options
 from oloproof_triage.redaction.details import LETTER_OR_DIGIT, Detail
 
+_OF_A_WORD = re.compile(LETTER_OR_DIGIT)
 _WHAT_TO_RETURN = (
     'should return or yield what it found in the text, as in ["Mia"] or [("CITY", "Oslo")]'
 )
@@ -59,11 +60,8 @@ class ByFunction(Options):
         for label, value in dict.fromkeys(map(self._labelled, self._call(text))):
             if not value:
                 continue
-            literal = re.escape(value)
-            as_a_word = rf"(?<!{LETTER_OR_DIGIT}){literal}(?!{LETTER_OR_DIGIT})"
-            places = list(re.finditer(as_a_word, text)) or re.finditer(literal, text)
-            for place in places:
-                yield Detail(place.start(), place.end(), label, value.casefold())
+            for start in _places_of(value, text):
+                yield Detail(start, start + len(value), label, value.casefold())
 
     def _call(self, text: str) -> list[Any]:
         try:
@@ -85,3 +83,18 @@ class ByFunction(Options):
     def _error(self, problem: str) -> ConfigError:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         return ConfigError(f"redact: the function {name} {problem}.")
+
+
+def _places_of(value: str, text: str) -> list[int]:
+    """Where a value starts: as a word of its own or, if it never is one, inside others."""
+    places = []
+    as_a_word = []
+    start = text.find(value)
+    while start >= 0:
+        places.append(start)
+        end = start + len(value)
+        neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+        if not _OF_A_WORD.search(neighbours):
+            as_a_word.append(start)
+        start = text.find(value, start + 1)
+    return as_a_word or places
