@@ -361,3 +361,35 @@ def test_parts_that_a_cell_holds_as_json_are_parts():
 )
 def test_a_structured_answer_that_resembles_a_dialect_stays_whole(answer):
     assert logged(HI, bot(json.dumps(answer)))[0]["answer"] == json.dumps(answer)
+
+
+PIECES = [
+    "Hi",
+    "7",
+    " ",
+    "\n",
+    "<think>",
+    "</think>",
+    '"',
+    "[",
+    "{}",
+    "__REDACTED__",
+    "Message(id='",
+]
+
+
+@given(
+    st.sampled_from(["system", "user", "assistant"]),
+    st.lists(st.sampled_from(PIECES), max_size=4).map("".join),
+    st.booleans(),
+)
+def test_a_message_reads_the_same_with_a_key_that_says_nothing(role, text, as_part):
+    message = {"role": role, "content": [{"type": "text", "text": text}] if as_part else text}
+
+    def read(item):
+        try:
+            return read_messages([item], usage=True)
+        except ConfigError as error:
+            return str(error)
+
+    assert read(message) == read(message | {"id": "m1"})

@@ -25,6 +25,7 @@ from oloproof_conversation.logs.parts import (
     unwrapped,
     without_repeats,
 )
+from oloproof_conversation.logs.plain import PRINTED_OBJECT, read_plain_message, read_plain_text
 from oloproof_conversation.logs.usage import read_usage
 from oloproof_conversation.logs.values import first_name, first_value, from_cell, listed
 
@@ -37,13 +38,10 @@ _SPEAKER_KEYS = ("role", "from", "speaker", "type")
 _CONTENT_KEYS = ("content", "value", "parts", "contents", "text", "message", "output", "utterance")
 EVENT_KEYS = frozenset([*dialects.KEYS_BEFORE_TEXT, *dialects.KEYS_AFTER_TEXT])
 """A message's keys, beside its content, for things that happened."""
-KNOWN_KEYS = EVENT_KEYS.union(_SPEAKER_KEYS, _CONTENT_KEYS, dialects.SILENT_KEYS, ["usage"])
+_SAID_OR_DONE = EVENT_KEYS.union(_CONTENT_KEYS)
+KNOWN_KEYS = _SAID_OR_DONE.union(_SPEAKER_KEYS, dialects.SILENT_KEYS, ["usage"])
 
 _TOO_DEEP = "it is nested too deeply."
-_PRINTED_OBJECT = re.compile(
-    r"(ChatCompletion|Response|Message)\(id='|(AIMessage|ChatCompletionMessage)\(content="
-    r"|content=(?s:['\"].*['\"]) additional_kwargs=\{"
-)
 
 
 def read_messages(items: Any, *, roles: Roles | None = None, usage: bool = False) -> list[Message]:
@@ -90,6 +88,9 @@ def read_conversation(items: Any, roles: Roles | None = None) -> list[Message]:
 
 def read_message(item: Any, roles: Roles | None = None) -> list[Message]:
     """What one item of a list of messages holds."""
+    plain = None if roles else read_plain_message(item)
+    if plain is not None:
+        return plain
     try:
         return _read_item(unwrapped(from_cell(item)), roles or {})
     except RecursionError:
@@ -106,7 +107,7 @@ def is_message(item: Any) -> bool:
         return False
     if speaker in dialects.ITEMS:
         return True
-    has_content = not item.keys().isdisjoint([*_CONTENT_KEYS, *EVENT_KEYS])
+    has_content = not _SAID_OR_DONE.isdisjoint(item)
     return has_content and speaker.strip().lower() in dialects.ROLES
 
 
@@ -122,7 +123,7 @@ def read_content(role: Role, content: Any) -> list[Message]:
     if content is None and role != "user":
         return []
     try:
-        return _read_speaker(role, {}, content)
+        return read_plain_text(role, content) or _read_speaker(role, {}, content)
     except RecursionError:
         raise ConfigError(_TOO_DEEP) from None
 
@@ -151,7 +152,7 @@ def _read_item(item: Any, roles: Roles) -> list[Message]:
         raise ConfigError(
             f'a message is of the unknown type "{kind:.60}". Write a call under "tool_calls".'
         )
-    has_content = not item.keys().isdisjoint([*_CONTENT_KEYS, *EVENT_KEYS])
+    has_content = not _SAID_OR_DONE.isdisjoint(item)
     if not has_content and item.keys() - {"role", "name"}:
         raise ConfigError(f'it has no "content", only {", ".join(map(str, item)):.200}.')
     refuse_unread_calls(item, KNOWN_KEYS)
@@ -242,7 +243,7 @@ def _nested_messages(role: Role, content: Any) -> list[Message] | None:
     if isinstance(content, str):
         if role != "assistant":
             return None  # A user may well paste one.
-        if _PRINTED_OBJECT.match(content):
+        if PRINTED_OBJECT.match(content):
             raise ConfigError(f"expected text, not a printed object: {content:.40}. Give its text.")
         content = from_cell(content)
         if isinstance(content, str):

@@ -23,9 +23,8 @@ def unwrapped(item: Any) -> Any:
     """A message or a part as plain data, out of any wrapping that its dialect gives it."""
     item = as_plain(item)
     if isinstance(item, Mapping):
-        for dialect in dialects.DIALECTS:
-            if dialect.unwrap is not None:
-                item = dialect.unwrap(item)
+        for unwrap in dialects.UNWRAPS:
+            item = unwrap(item)
     return item
 
 
@@ -36,11 +35,10 @@ def as_response(value: Any) -> Response | None:
         value = _joined_stream(value)
     if not isinstance(value, Mapping):
         return None
-    for dialect in dialects.DIALECTS:
-        if dialect.response is not None:
-            response = dialect.response(value)
-            if response is not None:
-                return response
+    for open_response in dialects.RESPONSES:
+        response = open_response(value)
+        if response is not None:
+            return response
     return None
 
 
@@ -48,11 +46,10 @@ def _joined_stream(items: Sequence[Any]) -> Item | None:
     chunks = [as_plain(item) for item in items]
     if not chunks or not all(isinstance(chunk, Mapping) for chunk in chunks):
         return None
-    for dialect in dialects.DIALECTS:
-        if dialect.stream is not None:
-            response = dialect.stream(chunks)
-            if response is not None:
-                return response
+    for join in dialects.STREAMS:
+        response = join(chunks)
+        if response is not None:
+            return response
     return None
 
 

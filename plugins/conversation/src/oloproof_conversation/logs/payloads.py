@@ -59,6 +59,8 @@ def asked_in(value: Any) -> list[Message]:
 
 
 def _asked_in(value: Any) -> list[Message]:
+    if value is None:
+        return []
     value = _decoded_if_messages(value)
     if isinstance(value, str):
         return [] if value == REDACTED else [Message("user", value)]
@@ -209,6 +211,6 @@ def _messages(value: Any) -> list[Message] | None:
         items.append(item)
     if not any(map(is_message, items)):
         return None
-    if all(map(is_known_part, items)) and _are_parts(items):
+    if _are_parts(items) and all(map(is_known_part, items)):
         return None
     return read_conversation(items)

@@ -54,3 +54,6 @@ KEYED_PARTS = _merged([KEYED_RESULTS, *(dialect.keyed_parts for dialect in DIALE
 KEYS_BEFORE_TEXT = _merged(dialect.keys_before_text for dialect in DIALECTS)
 KEYS_AFTER_TEXT = _merged(dialect.keys_after_text for dialect in DIALECTS)
 SILENT_KEYS = frozenset().union(*(dialect.silent_keys for dialect in DIALECTS))
+UNWRAPS = [dialect.unwrap for dialect in DIALECTS if dialect.unwrap]
+RESPONSES = [dialect.response for dialect in DIALECTS if dialect.response]
+STREAMS = [dialect.stream for dialect in DIALECTS if dialect.stream]
