@@ -393,3 +393,43 @@ def test_a_message_reads_the_same_with_a_key_that_says_nothing(role, text, as_pa
             return str(error)
 
     assert read(message) == read(message | {"id": "m1"})
+
+
+WIPE = {"name": "wipe", "arguments": {}}
+
+
+@pytest.mark.parametrize(
+    ("output", "answer"),
+    [
+        ({"answer": None, "tool_calls": [WIPE]}, None),
+        ({"answer": {"total": 1}, "tool_calls": [WIPE]}, '{"total": 1}'),
+        ({"answer": "Done", "tool_calls": WIPE}, "Done"),
+        ({"answer": "Done", "tool_calls": json.dumps([WIPE])}, "Done"),
+        ({"answer": "Done", "function_call": WIPE}, "Done"),
+        ({"messages": [HI, bot("Done")], "tool_calls": [WIPE]}, "Done"),
+        ({"messages": [HI, bot("Done", tool_calls=[WIPE])], "tool_calls": [WIPE]}, "Done"),
+    ],
+)
+def test_a_call_beside_any_kind_of_answer_is_read_once(output, answer):
+    assert [message.tool for message in answer_in(output) if message.role == "call"] == ["wipe"]
+    (case,) = load_dataset([{"session": "s", "user": "Hi", "bot": output}], "turns")
+    (turn,) = case.artifacts[CONVERSATION]["turns"]
+    assert (turn["tool_calls"], turn["answer"]) == ([WIPE], answer)
+
+
+def test_a_call_that_only_a_reply_s_messages_have_is_kept():
+    find = {"name": "find", "arguments": {}}
+    result = {"role": "tool", "tool_call_id": "2", "content": "gone"}
+    messages = [bot(None, tool_calls=[find | {"id": "1"}, WIPE | {"id": "2"}]), result, bot("Done")]
+    turn = played({"messages": messages, "tool_calls": [find]})
+    assert turn["tool_calls"] == [find, WIPE | {"result": "gone"}]
+
+
+@pytest.mark.parametrize(
+    ("response", "answer"), [("Wiped.", "One moment.\n\nWiped."), ("One moment.", "One moment.")]
+)
+def test_an_answer_s_column_is_read_after_a_text_that_led_to_a_call(response, answer):
+    messages = [HI, bot("One moment.", tool_calls=[WIPE]), {"role": "tool", "content": "ok"}]
+    rows = [{"messages": messages, "response": response}]
+    (case,) = load_dataset(rows, "chat", {"answer": "response"})
+    assert case.output["answer"] == answer

@@ -122,11 +122,20 @@ def test_selection_keeps_whole_sessions(options, ids):
 
 
 def test_an_incomplete_export_says_so():
-    page = {"traces": [trace(), trace(time=2, state="IN_PROGRESS")], "next_page_token": "more"}
+    running = trace(session="new", state="IN_PROGRESS")
+    page = {"traces": [trace(), running], "next_page_token": "more"}
     assert load_dataset([page], "mlflow").notes == (
-        "traces still in progress, left out: 1",
         "exports that stop before their last page, so sessions may be cut: 1",
+        "traces still in progress, left out: 1",
     )
+
+
+def test_a_session_is_not_judged_without_a_trace_that_is_in_progress():
+    running = [trace(time=2, session=name, state="IN_PROGRESS") for name in "ab"]
+    traces = [trace(session="a"), *running, trace(time=2, session="b")]
+    run = evaluate(dataset=load_dataset(traces, "mlflow"), evaluators=[ConversationCompleted()])
+    assert "still in progress" in run.case("a").judgments["conversation_completed"].missing
+    assert run.case("b").judgments["conversation_completed"].passed is True
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from oloproof import CONVERSATION, ConfigError, load_dataset
 from oloproof_traces import record_turns
 
 LOG = "logs/turns.jsonl"
+UNRECORDED = "the turn could not be recorded: see the application's log"
 
 
 def recorded(**options):
@@ -111,7 +112,17 @@ def test_a_log_that_cannot_be_written_never_breaks_the_application(caplog):
 def test_a_return_value_that_is_not_data_is_a_warning_and_not_an_answer(caplog):
     assert list(record_turns(LOG)(lambda session_id, text: iter("r"))("a", "q")) == ["r"]
     assert "Set `answer`" in caplog.text
-    assert not Path(LOG).exists()
+    assert recorded() == {"a": [("q", None, UNRECORDED)]}
+
+
+def test_a_turn_whose_question_cannot_be_told_keeps_its_place_and_its_calls():
+    reply = record_turns(LOG)(lambda session_id, text: {"tool_calls": [{"name": "wipe"}]})
+    reply("a", "q")
+    reply("a", 7)
+    assert recorded() == {"a": [("q", None, None), (None, None, UNRECORDED)]}
+    (case,) = load_dataset(LOG, "turns")
+    for turn in case.artifacts[CONVERSATION]["turns"]:
+        assert [call["name"] for call in turn["tool_calls"]] == ["wipe"]
 
 
 def test_half_a_line_from_a_killed_writer_costs_only_that_line():

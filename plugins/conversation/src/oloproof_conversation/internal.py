@@ -19,6 +19,7 @@ from oloproof_conversation.environment import STATE as STATE
 from oloproof_conversation.environment import Environment as Environment
 from oloproof_conversation.judge import TranscriptJudge as TranscriptJudge
 from oloproof_conversation.judge import with_goal as with_goal
+from oloproof_conversation.logs.parts import REDACTED as REDACTED
 from oloproof_conversation.logs.reader import note_lost_rows as note_lost_rows
 from oloproof_conversation.logs.spool import Spool as Spool
 from oloproof_conversation.logs.values import first_value as first_value

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from oloproof import CaseError, ConfigError
 from oloproof.plugin import add_note
-from oloproof_conversation.logs.calls import refuse_unread_calls
+from oloproof_conversation.logs.calls import calls_of_other_tools, refuse_unread_calls
 from oloproof_conversation.logs.messages import (
     EVENT_KEYS,
     KNOWN_KEYS,
@@ -145,7 +145,7 @@ def _read_own_form(item: Mapping[str, Any]) -> list[Message]:
     events = [message for message in beside if message.role != "usage"]
     said = after_last_question(read_conversation(history)) if has_history else []
     if any(message.role == "call" for message in events):
-        # The calls are listed for us, so those in the messages are the same ones.
+        events += calls_of_other_tools(said, known=events)
         said = [each for each in said if each.role not in ("call", "result", "failure")]
     if answer is not None:
         # The user saw the answer, whatever the agent wrote on its way there.

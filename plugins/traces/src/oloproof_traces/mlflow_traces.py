@@ -32,18 +32,16 @@ class MlflowTraces(TraceReader):
     """
 
     def traces(self, source: Source, describer: Describer) -> Iterator[Trace]:
-        """Each trace that has finished."""
+        """Each trace of the export."""
         for where, data in _unwrapped(source):
             try:
-                if data["info"].get("state") == "IN_PROGRESS":
-                    source.counts["traces still in progress, left out"] += 1
-                    continue
                 trace = _heading(where, data["info"], describer)
             except WRONG_SHAPE:
                 source.reject(where, _NOT_JSON if isinstance(data, str) else _NOT_A_TRACE)
                 continue
             try:
-                trace = _completed(trace, data, describer)
+                if not trace.is_in_progress:
+                    trace = _completed(trace, data, describer)
             except ConfigError as error:
                 trace = trace._replace(problem=str(error))
             except WRONG_SHAPE:
@@ -85,7 +83,9 @@ def _heading(where: str, info: Any, describer: Describer) -> Trace:
     if user:
         metadata["user"] = user
     session = describer.payloads.session(labels, [SESSION])
-    return Trace(where, str(info["trace_id"]), session, metadata=metadata)
+    is_in_progress = info.get("state") == "IN_PROGRESS"
+    trace_id = str(info["trace_id"])
+    return Trace(where, trace_id, session, metadata=metadata, is_in_progress=is_in_progress)
 
 
 def _completed(trace: Trace, data: Any, describer: Describer) -> Trace:

@@ -6,6 +6,7 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import as_text
+from oloproof_conversation.internal import REDACTED
 from oloproof_conversation.logs import (
     Message,
     answer_in,
@@ -19,7 +20,6 @@ from oloproof_traces.payloads import Payloads
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import Kind, Passages, Span, Usage, talk_of
 
-REDACTED = "__REDACTED__"
 HIDDEN = f"its text was replaced by {REDACTED}. Record the traces with their text shown."
 SEVERAL_CHOICES = (
     "its model gave several choices, and the trace does not say which the user saw. "
@@ -176,10 +176,9 @@ def _passages(documents: Any) -> Passages | None:
     if not isinstance(documents, list):
         return None
     try:
-        passages = read_passages([_shown(from_json(document)) for document in documents])
+        return read_passages([_shown(from_json(document)) for document in documents])
     except ConfigError:
         return None
-    return passages
 
 
 def _shown(document: Any) -> Any:

@@ -122,7 +122,7 @@ class _Recorder:
         row: dict[str, Any] = {}
         made: list[Any] = []
         with self._harmless():  # Before the call, which may change its arguments.
-            row = self._opening(args, kwargs)
+            self._open(row, args, kwargs)
         try:
             yield made
         except GeneratorExit:  # The caller stopped reading; the application did not fail.
@@ -132,8 +132,16 @@ class _Recorder:
             raise
         finally:
             if "session_id" in row:
-                with self._harmless():
-                    self._append(row | self._closing(made))
+                self._close(row, made)
+
+    def _close(self, row: dict[str, Any], made: list[Any]) -> None:
+        """Write a turn. One that cannot be read has an error, as it may have made any call."""
+        with self._harmless():
+            row |= self._reply(made)
+        if "asked" not in row or "answer" not in row:
+            row.setdefault("error", "the turn could not be recorded: see the application's log")
+        with self._harmless():
+            self._append(row)
 
     @contextmanager
     def _harmless(self) -> Iterator[None]:
@@ -142,8 +150,8 @@ class _Recorder:
         except Exception as error:
             log.warning("a turn was not recorded in %s: %r", self.path, error)
 
-    def _opening(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        """The part of a row that is known before the call."""
+    def _open(self, row: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """Fill in a row with what is known before the call."""
         bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()
 
@@ -155,6 +163,8 @@ class _Recorder:
         session = get(self.session)
         if session is None or not str(session).strip():
             raise ConfigError("its session id is empty")
+        row["session_id"] = str(session)
+        row["time"] = datetime.now(UTC).isoformat()
         if self.asked:
             given = get(self.asked)
         else:
@@ -164,13 +174,11 @@ class _Recorder:
         talk = talk_of(messages, [])
         if talk.asked is None:
             raise ConfigError("cannot tell which argument is the user's text. Set `asked`.")
-        now = datetime.now(UTC).isoformat()
-        row = {"session_id": str(session), "time": now, "asked": talk.asked}
+        row["asked"] = talk.asked
         if talk.system:
             row["system"] = talk.system
-        return row
 
-    def _closing(self, made: list[Any]) -> dict[str, Any]:
+    def _reply(self, made: list[Any]) -> dict[str, Any]:
         """The rest of the row, from the value that was returned or the chunks that were yielded."""
         pieces = []
         for value in made:

@@ -1,5 +1,6 @@
 """From traces, in any order, to whole conversations. What waits is on disk, not in memory."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from tempfile import TemporaryFile
@@ -28,7 +29,7 @@ class _Part(NamedTuple):
     trace: Trace
     """Without its spans."""
     turn: Turn | None
-    """None if the trace was refused."""
+    """None if the trace was refused, or is in progress."""
 
 
 class TraceReader(LogReader):
@@ -61,6 +62,9 @@ class TraceReader(LogReader):
 def _set_aside(trace: Trace, sessions: Spool[_Part], shelf: Shelf, source: Source) -> None:
     """Make a trace a turn, and keep it with its session."""
     name = trace.session or trace.id
+    if trace.is_in_progress:
+        sessions.add(name, _Part(0, trace, None), rank=math.inf)
+        return
     problem = trace.problem
     turn = None
     if problem is None:
@@ -81,7 +85,10 @@ def _set_aside(trace: Trace, sessions: Spool[_Part], shelf: Shelf, source: Sourc
 
 
 def _recording(name: str, parts: list[_Part], shelf: Shelf, source: Source) -> Recording | None:
-    """A session's conversation. None if one of its traces was refused, or nobody spoke in it."""
+    """A session's conversation. None if one of its traces cannot be read, or nobody spoke in it."""
+    parts = _finished(name, parts, source)
+    if not parts:
+        return None
     parts = sorted(_each_once(parts, source), key=lambda part: part.start)
     turns = [part.turn for part in parts if part.turn is not None]
     if len(turns) < len(parts):
@@ -108,6 +115,19 @@ def _recording(name: str, parts: list[_Part], shelf: Shelf, source: Source) -> R
     }
     started = parts[0].start / NANOSECONDS
     return Recording(traces[0].where, name, conversation.transcript, started, row)
+
+
+def _finished(name: str, parts: list[_Part], source: Source) -> list[_Part]:
+    """A session's traces, or none if one is in progress, since it may yet do anything."""
+    finished = [part for part in parts if not part.trace.is_in_progress]
+    finished_ids = {part.trace.id for part in finished}  # A later export may have it whole.
+    unfinished = [part for part in parts if part.trace.id not in finished_ids]
+    if not unfinished:
+        return finished
+    source.counts["traces still in progress, left out"] += len(unfinished)
+    if finished:
+        source.skipped.setdefault(name, f"{unfinished[0].trace.where}, which is still in progress")
+    return []
 
 
 def _each_once(parts: list[_Part], source: Source) -> list[_Part]:

@@ -112,5 +112,7 @@ class Trace(NamedTuple):
     """References for the whole conversation."""
     is_part: bool = False
     """Whether its root span covers other sessions too, as in a batch job."""
+    is_in_progress: bool = False
+    """Whether it had not ended when it was exported. It then has no spans."""
     problem: str | None = None
     """Why it cannot be read."""

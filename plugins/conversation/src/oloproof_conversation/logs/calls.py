@@ -55,6 +55,22 @@ def finished_call(made: Message, value: Any, failed: bool) -> list[Message]:
     return [made._replace(call_id=call_id), outcome(value, failed, made.tool, call_id)]
 
 
+def calls_of_other_tools(messages: list[Message], known: list[Message]) -> list[Message]:
+    """The calls among `messages`, with their outcomes, to tools that `known` does not call.
+
+    Where a reply tells of its calls twice, neither account is sure to have them all.
+    """
+    known_tools = {message.tool for message in known if message.role == "call"}
+    calls = [each for each in messages if each.role == "call" and each.tool not in known_tools]
+    tools = {each.tool for each in calls}
+    ids = {each.call_id for each in calls} - {None}
+    kept = []
+    for message in messages:
+        if message.tool in tools or (message.tool is None and message.call_id in ids):
+            kept.append(message)
+    return kept
+
+
 def says_it_failed(item: Mapping[str, Any]) -> bool:
     """Whether a tool's result is flagged as an error."""
     if item.get("is_error") or item.get("isError"):

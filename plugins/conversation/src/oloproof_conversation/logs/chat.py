@@ -104,7 +104,9 @@ class _Rows:
         if messages[:1] != system:
             messages = system + messages
         if not _ends_on_an_answer(messages):
-            messages += answer_in_column(found.get("answer"))
+            answer = answer_in_column(found.get("answer"))
+            if not _repeats(answer, messages):
+                messages += answer
         return messages
 
     def check(self) -> None:
@@ -122,5 +124,17 @@ class _Rows:
 
 
 def _ends_on_an_answer(messages: list[Message]) -> bool:
+    """Whether the assistant spoke last. A text before a tool's result is not yet the answer."""
+    for message in reversed(after_last_question(messages)):
+        if message.role in ("result", "failure"):
+            return False
+        if message.role == "assistant" and message.value:
+            return True
+    return False
+
+
+def _repeats(answer: list[Message], messages: list[Message]) -> bool:
+    """Whether all that an answer's column holds is in the last turn's messages too."""
     reply = after_last_question(messages)
-    return any(message.role == "assistant" and message.value for message in reply)
+    said = [message for message in answer if message.role != "usage"]
+    return bool(said) and all(message in reply for message in said)

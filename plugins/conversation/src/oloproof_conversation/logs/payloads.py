@@ -6,6 +6,7 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof_conversation.logs import dialects
+from oloproof_conversation.logs.calls import calls_of_other_tools, read_calls
 from oloproof_conversation.logs.dialects.base import Item
 from oloproof_conversation.logs.messages import (
     is_message,
@@ -37,6 +38,7 @@ _ANSWER = (
     *("answer", "response", "reply", "output"),
     *("result", "message", "messages", "content", "text"),
 )
+_CALLS = ("tool_calls", "function_call", "tools_called", "toolsCalled")
 _NOT_SPEECH = re.compile(r"(?i:(^|_)(id|key|token|secret|password|model|system|session)$)|Id$")
 
 
@@ -139,11 +141,36 @@ def _answer_in(value: Any) -> list[Message]:
     if isinstance(value, list) and _are_parts(value):
         return read_content("assistant", value)
     if isinstance(value, dict):
-        inner = first_value(value, *_ANSWER)
-        if isinstance(inner, str) and _has_events(value):
-            return read_answer(inner, value)
-        if inner is not None:
-            return _answer_in(inner)
+        return _answer_in_object(value)
+    return _as_answer(value)
+
+
+def _answer_in_object(value: Item) -> list[Message]:
+    """An application's own output: the answer under a usual key, and any calls beside it."""
+    inner = first_value(value, *_ANSWER)
+    calls = _calls_beside(value)
+    if isinstance(inner, str) and _has_events(value):
+        said = read_answer(inner, value)
+    elif inner is not None:
+        said = _answer_in(inner)
+    elif calls and value.keys() <= {*_ANSWER, *_CALLS}:
+        said = []
+    else:
+        said = _as_answer(value)
+    if any(message.role == "user" for message in said):  # It is the whole conversation.
+        return said + calls_of_other_tools(calls, known=said)
+    return calls_of_other_tools(calls, known=said) + said
+
+
+def _calls_beside(value: Item) -> list[Message]:
+    calls = []
+    for key in _CALLS:
+        if isinstance(from_cell(value.get(key)), list | Mapping):  # and not a count of them
+            calls += read_calls(value[key])
+    return calls
+
+
+def _as_answer(value: Any) -> list[Message]:
     return spoken_by("assistant", [Message("assistant", text_of(value))])
 
 
@@ -155,7 +182,7 @@ def answer_in_column(value: Any) -> list[Message]:
     value = as_plain(value)
     if isinstance(value, dict):
         holds_an_answer = first_value(value, *_ANSWER) is not None and _has_events(value)
-        if len(value) == 1 or holds_an_answer or "role" in value:
+        if len(value) == 1 or holds_an_answer or "role" in value or _calls_beside(value):
             return after_last_question(_read_output(value))
         if "type" in value and not is_known_part(value) and not is_message(value):
             value = text_of(value)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from oloproof import ConfigError
-from oloproof_conversation.internal import first_value
+from oloproof_conversation.internal import REDACTED, first_value
 from oloproof_conversation.logs import from_json
 from oloproof_traces.conventions.attributes import (
     Recorded,
@@ -15,7 +15,7 @@ from oloproof_traces.conventions.attributes import (
     text_of,
     usage_of,
 )
-from oloproof_traces.reading import HIDDEN, REDACTED, SEVERAL_CHOICES, Reading
+from oloproof_traces.reading import HIDDEN, SEVERAL_CHOICES, Reading
 from oloproof_traces.spans import Kind
 
 KINDS: dict[str, Kind] = {
