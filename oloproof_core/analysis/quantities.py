@@ -22,22 +22,21 @@ OUT_OF_RANGE = "value_out_of_range"
 def percentile(name: str, series: Series, share: float, analysis: Analysis) -> Estimate:
     """Each conversation counts once, however many turns it has, and so does each group."""
     units = series.cases if analysis.on_suite else series.groups[series.cases]
-    n_units = len(np.unique(units))
+    n_units = len(np.bincount(units))
     clustered = n_units < len(series.values)
-    seen = ~np.isnan(series.values)
-    too_few = clustered and len(np.unique(units[seen])) < MIN_GROUPS and not analysis.on_suite
+    n_seen = len(series.values) - series.n_missing
+    units_seen = int(np.count_nonzero(np.bincount(units[:n_seen])))
+    too_few = clustered and units_seen < MIN_GROUPS and not analysis.on_suite
 
     estimate, lower, upper = None, 0.0, math.inf
     method = "clustered_quantile" if clustered else "quantile"
-    if seen.any():
-        weights = quantiles.once_a_unit(series.weights[seen], units[seen])
-        estimate = quantiles.quantile(series.values[seen], weights, share)
+    if n_seen:
+        weights = quantiles.once_a_unit(series.weights[:n_seen], units[:n_seen])
+        estimate = quantiles.quantile(series.values[:n_seen], weights, share)
         if analysis.on_suite:
             method = SUITE
             weights = quantiles.once_a_unit(series.weights, units)
-            least, most = quantiles.at_least_and_most(series.values)
-            lower = quantiles.quantile(least, weights, share)
-            upper = quantiles.quantile(most, weights, share)
+            lower, upper = quantiles.suite_limits(series.values, weights, share)
         elif not clustered:
             lower, upper = quantiles.independent_limits(series.values, share, analysis.level)
         elif not too_few:
@@ -51,7 +50,7 @@ def percentile(name: str, series: Series, share: float, analysis: Analysis) -> E
         estimate=estimate,
         lower=lower,
         upper=upper,
-        n_observed=int(seen.sum()),
+        n_observed=n_seen,
         n_missing=series.n_missing,
         n_groups=n_units if clustered else None,
         too_few_groups=too_few,
@@ -63,9 +62,9 @@ def percentile(name: str, series: Series, share: float, analysis: Analysis) -> E
     return Estimate(metric, of_passes=False, min_units=MIN_GROUPS if clustered else 1)
 
 
-def median_ratio(name: str, series: Series, baseline: Series, analysis: Analysis) -> Estimate:
+def median_ratio(name: str, ratios: Series, analysis: Analysis) -> Estimate:
     """The median over cases of the candidate's value divided by the baseline's."""
-    found = percentile(name, series.divided_by(baseline), 0.5, analysis)
+    found = percentile(name, ratios, 0.5, analysis)
     return found._replace(metric=replace(found.metric, kind="ratio"))
 
 
@@ -73,14 +72,14 @@ def mean(name: str, series: Series, cap: float | None, analysis: Analysis) -> Es
     """The mean over cases. Without a `cap`, a case that was not seen could be of any size."""
     means = series.case_means()
     seen = means[~np.isnan(means)]
-    largest = float(np.nanmax(np.append(series.values, 0.0)))
+    largest = float(np.nanmax(series.values, initial=0.0))
     high = cap or largest or 1.0
     bounded = np.minimum(means, high)
     if cap is None and not analysis.on_suite:
         bounded = _rounded_down(bounded)
 
-    groups = series.groups.tolist() if analysis.grouped else [None] * len(bounded)
-    alike = Counter(zip(groups, np.nan_to_num(bounded, nan=-1).tolist(), strict=True))
+    groups = series.groups if analysis.grouped else [None] * len(bounded)
+    alike = Counter(zip(groups, map(float, np.nan_to_num(bounded, nan=-1)), strict=True))
     tally: Tally = Counter()
     for (group, value), number in alike.items():
         verdict = MISSING if value < 0 else Verdict(value)

@@ -2,8 +2,9 @@
 
 import math
 import re
-from array import array
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Series(NamedTuple):
     """Every value of a measurement, with NaN for a missing one. Each case has at least one."""
 
     values: Array
+    """From the least to the greatest, and then the missing ones."""
     weights: Array
     """The turns of one conversation share a weight of 1, as a crashed one has no known length."""
     cases: NDArray[np.int64]
@@ -56,58 +58,87 @@ class Series(NamedTuple):
         now, before = self.case_means(), baseline.case_means()
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = np.where((now == 0) & (before == 0), 1.0, now / before)
-        return Series(ratios, np.ones(len(ratios)), np.arange(len(ratios)), self.groups)
+        order = np.argsort(ratios)
+        return Series(ratios[order], np.ones(len(ratios)), order, self.groups)
 
 
-class SeriesBuilder:
-    """Takes a run's cases one at a time, and gives a series for any measurement."""
+class _Values(NamedTuple):
+    """Some values of a measurement, each with its attempt: position * repeats + repeat, from 0."""
 
-    def __init__(self) -> None:
-        self._values: dict[str, array[float]] = {}
-        self._weights: dict[str, array[float]] = {}
-        self._cases: dict[str, array[int]] = {}
-        self._groups = array("q")
-        self._group_numbers: dict[str, int] = {}
-        self._n_groups = 0
+    values: Array
+    attempts: NDArray[np.int32]
+
+
+class Measured:
+    """All of a run's measurements, at 12 bytes a value."""
+
+    def __init__(self, windows: Iterable[Sequence[Mapping[str, Measurement]]], repeats: int):
+        """Together the windows hold the measurements of each repeat of each case, in order."""
+        self._repeats = repeats
+        self._n_attempts = 0
+        pieces: dict[str, list[_Values]] = defaultdict(list)
+        for window in windows:
+            for name in dict.fromkeys(chain.from_iterable(window)):
+                found = [measurements.get(name) for measurements in window]
+                pieces[name].append(_flattened(found, first_attempt=self._n_attempts))
+            self._n_attempts += len(window)
+        self._by_name = {name: _in_order(_joined(pieces.pop(name))) for name in list(pieces)}
 
     @property
     def names(self) -> list[str]:
-        return list(self._values)
+        return list(self._by_name)
 
-    def add(self, group: str | None, repeats: Iterable[Mapping[str, Measurement]]) -> None:
-        """Add a case. A measurement that only some of its repeats have is missing in the others."""
-        repeats = list(repeats)
-        case = len(self._groups)
-        self._groups.append(self._group_number(group))
-        names = repeats[0] if len(repeats) == 1 else {n: None for each in repeats for n in each}
-        for name in names:
-            if name not in self._values:
-                self._values[name] = array("d")
-                self._weights[name] = array("d")
-                self._cases[name] = array("q")
-            for repeat in repeats:
-                found = repeat.get(name)
-                values = (found or [None]) if isinstance(found, list) else [found]
-                for value in values:
-                    self._values[name].append(math.nan if value is None else value)
-                    self._weights[name].append(1 / len(values))
-                    self._cases[name].append(case)
+    def series(self, name: str, positions: NDArray[np.int64], groups: NDArray[np.int64]) -> Series:
+        """Of the cases at these positions. A negative one is a case whose values are missing."""
+        values, attempts = self._with_gaps_filled(name)
+        weights = (1 / np.bincount(attempts))[attempts]
 
-    def _group_number(self, group: str | None) -> int:
-        if group is not None and group in self._group_numbers:
-            return self._group_numbers[group]
-        if group is not None:
-            self._group_numbers[group] = self._n_groups
-        self._n_groups += 1
-        return self._n_groups - 1
+        is_present = positions >= 0
+        case_at = np.full(self._n_attempts // self._repeats, -1)
+        case_at[positions[is_present]] = np.flatnonzero(is_present)
+        cases = case_at[attempts // self._repeats]
+        if is_present.all() and len(positions) == len(case_at):  # Spare a large run the copies.
+            return Series(values, weights, cases, groups)
 
-    def series(self, name: str) -> Series:
-        values = np.array(self._values.get(name, ()), float)
-        cases = np.array(self._cases.get(name, ()), np.int64)
-        lacking = np.setdiff1d(np.arange(len(self._groups)), cases)
+        chosen = cases >= 0
+        absent = np.repeat(np.flatnonzero(~is_present), self._repeats)
         return Series(
-            values=np.append(values, np.full(len(lacking), math.nan)),
-            weights=np.append(np.array(self._weights.get(name, ()), float), np.ones(len(lacking))),
-            cases=np.append(cases, lacking),
-            groups=np.array(self._groups, np.int64),
+            values=np.append(values[chosen], np.full(len(absent), math.nan)),
+            weights=np.append(weights[chosen], np.ones(len(absent))),
+            cases=np.append(cases[chosen], absent),
+            groups=groups,
         )
+
+    def _with_gaps_filled(self, name: str) -> _Values:
+        """With a missing value for each attempt that has none."""
+        found = self._by_name.get(name) or _flattened([], 0)
+        lacking = np.flatnonzero(np.bincount(found.attempts, minlength=self._n_attempts) == 0)
+        if not len(lacking):
+            return found
+        return _joined([found, _Values(np.full(len(lacking), math.nan), lacking.astype(np.int32))])
+
+
+def _flattened(found: list[Measurement], first_attempt: int) -> _Values:
+    as_lists = [each if isinstance(each, list) else [each] for each in found]
+    values = np.array(list(chain.from_iterable(as_lists)), float)  # None becomes NaN.
+    attempts = np.arange(first_attempt, first_attempt + len(found), dtype=np.int32)
+    return _Values(values, np.repeat(attempts, list(map(len, as_lists))))
+
+
+def _joined(pieces: list[_Values]) -> _Values:
+    values, attempts = zip(*pieces, strict=True)
+    return _Values(np.concatenate(values), np.concatenate(attempts))
+
+
+def _in_order(found: _Values) -> _Values:
+    order = np.argsort(found.values)  # NaN comes last.
+    return _Values(found.values[order], found.attempts[order])
+
+
+def group_numbers(groups: Sequence[str | None]) -> NDArray[np.int64]:
+    """Number the groups from 0. A case without one is a group of its own."""
+    if not any(groups):
+        return np.arange(len(groups))
+    numbers: dict[str | int, int] = {}
+    named = (group or place for place, group in enumerate(groups))
+    return np.array([numbers.setdefault(name, len(numbers)) for name in named], np.int64)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oloproof_core.contracts.verdict import Verdict
+from oloproof_core.contracts.verdict import MISSING, Verdict
 
 
 class Judged(NamedTuple):
@@ -39,3 +39,25 @@ def with_errors_missing(tally: Tally, *, candidate: bool, baseline: bool) -> Tal
 
 def _errors_missing(verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
     return tuple(verdict.with_errors_missing() for verdict in verdicts)
+
+
+def with_lapses_missing(tally: Tally, bad: bool | None, *, keep_baseline: bool) -> Tally:
+    """For a checklist: a verdict that applied in the baseline, and no longer does, is missing.
+
+    It could be hiding a failure. That is not so of a case whose `passed` was `bad` already.
+    """
+    changed: Tally = Counter()
+    for case, number in tally.items():
+        now, before = case.verdicts, case.baseline or ()
+        was_bad = bad is not None and any(verdict.passed is bad for verdict in before)
+        if _has_lapsed(now, before) and not was_bad:
+            now = tuple(verdict if verdict.applicable else MISSING for verdict in now)
+        changed[Judged(case.group, now, case.baseline if keep_baseline else None)] += number
+    return changed
+
+
+def _has_lapsed(now: tuple[Verdict, ...], before: tuple[Verdict, ...]) -> bool:
+    """Where a criterion applied to only some repeats, it may do so again."""
+    applies = [verdict.applicable for verdict in now]
+    applied = [verdict.applicable for verdict in before]
+    return any(applied) and (not any(applies) or (all(applied) and not all(applies)))

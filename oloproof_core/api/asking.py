@@ -15,12 +15,14 @@ from oloproof_core.contracts.secrets import hide_keys
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.contracts.verdict import MISSING, Verdict
 from oloproof_core.errors import FatalError, describe
+from oloproof_core.gate.lineup import Fate
 from oloproof_core.running.current import ATTEMPT, Attempt
 from oloproof_core.running.evaluator_step import judge_case
 from oloproof_core.running.preflight import prepare_evaluators
 from oloproof_core.running.session import Session
 from oloproof_core.running.settings import settings_from
 from oloproof_core.running.threads import run_blocking
+from oloproof_core.store import columns
 from oloproof_core.store.writer import Writer
 
 
@@ -96,14 +98,19 @@ def share_of_cases(
         print(format_interval(share_of_cases(run, failures)))
     """
     assessment = behind(result)
+    evidence, cases = assessment.evidence, assessment.evidence.lineup
+    ids = evidence.both_sides(cases, lambda side: list(columns.ids(side.run)))
+    groups = evidence.both_sides(cases, lambda side: side.groups)
     tally: Tally = Counter()
-    for fate, new, old in assessment.evidence.join(lambda run: run.case_ids()):
+    for is_paired, new, old, new_group, old_group in zip(
+        cases.has(Fate.PAIRED), *ids, *groups, strict=True
+    ):
         if baseline_values is None:
-            if new and new.id in values:
-                tally[Judged(new.group_id, _verdicts(values[new.id]))] += 1
-        elif old and old.id in baseline_values:
-            now = values.get(new.id) if new and fate == "paired" else None
-            tally[Judged(old.group_id, _verdicts(now), _verdicts(baseline_values[old.id]))] += 1
+            if new in values:
+                tally[Judged(new_group, _verdicts(values[new]))] += 1
+        elif old in baseline_values:
+            now = values.get(new) if is_paired else None
+            tally[Judged(old_group, _verdicts(now), _verdicts(baseline_values[old]))] += 1
     paired = baseline_values is not None
     return assessment.metrics.analysis.estimate(pass_rate("share", 1), tally, paired).metric
 

@@ -16,9 +16,8 @@ from oloproof_core.gate.assessment import Assessment
 from oloproof_core.gate.changes import changed_cases
 from oloproof_core.gate.checking import rules_that_fit
 from oloproof_core.gate.decisions import Gate
-from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.metadata import check_slice, metadata_of
 from oloproof_core.gate.notes import comparison_notes, recorded_notes, run_notes
-from oloproof_core.gate.slices import check_slice
 from oloproof_core.running.comparing import check_comparable
 from oloproof_core.running.preflight import policy_for
 
@@ -52,12 +51,15 @@ class Comparison(Result):
         if new.id == old.id and any(rule.compares for rule in chosen.rules):
             raise ConfigError(f"{old.id} is on both sides. Name two: see `oloproof runs`.")
 
-        self._assessment = Assessment(new, chosen, old)
-        self._baseline = old
-        self._pairing = self._assessment.evidence.pairing
         self.id = candidate.id
         self.candidate = Run(new, chosen)
         self.baseline = Run(old, rules_that_fit(chosen, old.record))
+        # What either run reads from the store serves the comparison too.
+        new_columns = assessment_of(self.candidate).evidence.new
+        old_columns = assessment_of(self.baseline).evidence.new
+        self._assessment = Assessment(new_columns, chosen, old_columns)
+        self._baseline = old
+        self._pairing = self._assessment.evidence.pairing
         self.added = self._pairing.added
         self.removed = self._pairing.removed
         self.edited = self._pairing.edited

@@ -18,11 +18,11 @@ from oloproof_core.errors import UNFINISHED, ConfigError
 from oloproof_core.gate.assessment import Assessment
 from oloproof_core.gate.checking import load_policy
 from oloproof_core.gate.decisions import Gate
-from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.evidence import Columns
 from oloproof_core.gate.finding import errors_by_cause, find_cases, flaky_cases
+from oloproof_core.gate.metadata import check_slice, metadata_of
 from oloproof_core.gate.notes import run_notes
 from oloproof_core.gate.policy import Policy, stored_policy
-from oloproof_core.gate.slices import check_slice
 from oloproof_core.labels.agreement import Agreement
 from oloproof_core.store.store import StorePath
 from oloproof_core.store.stored_run import StoredRun
@@ -63,7 +63,7 @@ class Run(Result):
     def __init__(self, stored: StoredRun, policy: Policy | None = None) -> None:
         record = stored.record
         self._stored = stored
-        self._assessment = Assessment(stored, policy or stored_policy(record))
+        self._assessment = Assessment(Columns(stored), policy or stored_policy(record))
         self.id = record.id
         self.created = record.created
         self.status = record.status

@@ -14,7 +14,7 @@ from oloproof_core.cli.terminal import one_line, print_json, print_table, say
 from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.errors import ConfigError, count, listing
 from oloproof_core.gate.checking import load_policy
-from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.metadata import metadata_of
 from oloproof_core.gate.policy import stored_policy
 from oloproof_core.inputs.text import create_text
 from oloproof_core.labels.agreement import Agreement

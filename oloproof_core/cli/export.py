@@ -10,7 +10,7 @@ from oloproof_core.api.run import Run
 from oloproof_core.cli.options import policy_option, run_argument, store_option
 from oloproof_core.cli.terminal import say
 from oloproof_core.gate.checking import load_policy
-from oloproof_core.gate.evidence import metadata_of
+from oloproof_core.gate.metadata import metadata_of
 
 
 @click.command()

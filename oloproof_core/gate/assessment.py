@@ -10,24 +10,23 @@ from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.advice import Situation, next_step
 from oloproof_core.gate.checking import criterion_of, is_measurement
 from oloproof_core.gate.decisions import Decision, Gate, decide, gate_of
-from oloproof_core.gate.evidence import Evidence
+from oloproof_core.gate.evidence import Columns, Evidence
 from oloproof_core.gate.metrics import Metrics
 from oloproof_core.gate.policy import Policy, State
 from oloproof_core.gate.rules import Rule
 from oloproof_core.labels.agreement import Agreement
 from oloproof_core.labels.matching import sampled_cases
 from oloproof_core.labels.status import current_agreement, latest_validations
-from oloproof_core.store.stored_run import StoredRun
 
 
 class Assessment:
     """A run, and any baseline, read through a policy."""
 
-    def __init__(self, run: StoredRun, policy: Policy, baseline: StoredRun | None = None) -> None:
-        self.run = run
-        self.policy = policy
-        self.baseline = baseline
+    def __init__(self, run: Columns, policy: Policy, baseline: Columns | None = None) -> None:
         self.evidence = Evidence(run, baseline, policy.allows_removing)
+        self.run = self.evidence.run
+        self.policy = policy
+        self.baseline = self.evidence.baseline
         self.metrics = Metrics(self.evidence, policy)
         self.rules = policy.rules_for(comparing=baseline is not None)
 

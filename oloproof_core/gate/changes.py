@@ -1,10 +1,13 @@
 """Which paired cases got better or worse."""
 
+from functools import cache
 from statistics import fmean
 
 from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.assessment import Assessment
+from oloproof_core.gate.lineup import Fate
+from oloproof_core.store import columns
 from oloproof_core.store.rows import read_verdicts
 
 _PREFERRED = {"candidate": 1.0, "baseline": -1.0}
@@ -15,20 +18,22 @@ def changed_cases(assessment: Assessment, criterion: str) -> dict[str, list[str]
     baseline = assessment.baseline
     assert baseline is not None
     info = assessment.run.evaluator(criterion)
+    evidence = assessment.evidence
+
+    @cache
+    def change_of(new: str | None, old: str | None) -> str | None:
+        now = read_verdicts(new, assessment.run.record.repeats)
+        return _change(assessment, info, now, read_verdicts(old, baseline.record.repeats))
+
+    own = evidence.lineup.only(~evidence.lineup.has(Fate.REMOVED))
+    new, old = evidence.both_sides(own, lambda side: side.verdicts(criterion))
+    cases = zip(columns.ids(assessment.run), own.has(Fate.PAIRED), new, old, strict=True)
     found: dict[str, list[str]] = {"regressed": [], "improved": [], "missing": []}
-    known: dict[tuple[str | None, str | None], str | None] = {}
-    for fate, new, old in assessment.evidence.join(lambda run: run.verdicts(criterion)):
-        if fate != "paired" or new is None or old is None:
-            continue
-        key = new.values, old.values
-        if key not in known:
-            now = read_verdicts(new.values, assessment.run.record.repeats)
-            before = read_verdicts(old.values, baseline.record.repeats)
-            known[key] = _change(assessment, info, now, before)
-        change = known[key]
+    for case_id, is_paired, new_text, old_text in cases:
+        change = change_of(new_text, old_text) if is_paired else None
         if change:
-            found[change].append(new.id)
-    return found
+            found[change].append(case_id)
+    return {change: sorted(ids) for change, ids in found.items()}
 
 
 def _change(

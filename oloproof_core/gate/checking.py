@@ -10,7 +10,7 @@ from oloproof_core.contracts.options import located
 from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError, closest, suggest
 from oloproof_core.gate.comparable import check_judged_alike
-from oloproof_core.gate.evidence import selects
+from oloproof_core.gate.metadata import selects
 from oloproof_core.gate.policy import Policy, policy_name, read_policy
 from oloproof_core.gate.rules import Rule
 

@@ -1,21 +1,24 @@
 """Reading a stored run, and any baseline, into the tallies and series that analysis takes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from functools import cache, cached_property
+from itertools import repeat
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from oloproof_core.analysis.counts import standing
-from oloproof_core.analysis.series import SeriesBuilder
+from oloproof_core.analysis.series import Measured, Series, group_numbers
 from oloproof_core.analysis.tally import Judged, Tally
-from oloproof_core.contracts.data import as_text, lookup
 from oloproof_core.contracts.verdict import MISSING, NOT_APPLICABLE, Verdict
-from oloproof_core.gate.pairing import CaseKey, Pairing, pair_up
-from oloproof_core.gate.rules import Where
-from oloproof_core.store.rows import CaseColumn, is_malformed, read_json, read_verdicts
+from oloproof_core.gate.lineup import ABSENT, Fate, Lineup, Mask, alone, line_up, pick
+from oloproof_core.gate.metadata import Where, selects, slice_of
+from oloproof_core.gate.pairing import Pairing, pair_runs
+from oloproof_core.store import columns
+from oloproof_core.store.rows import read_verdicts
 from oloproof_core.store.stored_run import StoredRun
-
-NO_VALUE = "(none)"
 
 View = Literal["own", "checklist", "paired"]
 """Which cases a metric is of.
@@ -23,83 +26,83 @@ View = Literal["own", "checklist", "paired"]
 "own" has the candidate's cases. "checklist" also has the baseline's that were removed or edited,
 as missing. "paired" has the pairs, and those same missing cases, but no added one.
 """
-Fate = Literal["paired", "added", "edited", "removed"]
 
 
-class Joined(NamedTuple):
-    """A case on both sides. A run with no baseline has only added cases."""
+class Columns:
+    """What analysis needs of one run, by position. Each column is read when first asked for."""
 
-    fate: Fate
-    new: CaseColumn | None
-    old: CaseColumn | None
+    def __init__(self, run: StoredRun) -> None:
+        self.run = run
+        self.verdicts: Callable[[str], list[str | None]] = cache(self._verdicts)
+        self.selected: Callable[[Where], list[bool]] = cache(self._selected)
 
-    @property
-    def either(self) -> CaseColumn:
-        case = self.new or self.old
-        assert case is not None
-        return case
+    @cached_property
+    def groups(self) -> list[str | None]:
+        return columns.groups(self.run)
 
+    @cached_property
+    def measured(self) -> Measured:
+        return Measured(columns.measurements(self.run), self.run.record.repeats)
 
-def selects(where: Where, metadata: dict[str, Any]) -> bool:
-    return all(metadata_text(metadata, key) in choices for key, choices in where)
+    def slices(self, key: str) -> list[str]:
+        return [slice_of(metadata or {}, key) for metadata in columns.metadata(self.run)]
 
+    def _verdicts(self, criterion: str) -> list[str | None]:
+        return columns.verdicts(self.run, criterion)
 
-def metadata_text(metadata: dict[str, Any], key: str) -> str:
-    try:
-        return as_text(lookup(metadata, key))
-    except KeyError:
-        return NO_VALUE
-
-
-def metadata_of(*runs: StoredRun) -> Iterator[dict[str, Any]]:
-    """That of each case of these runs."""
-    for run in runs:
-        for case in run.case_data():
-            yield read_json(case.data or "")["metadata"]
+    def _selected(self, where: Where) -> list[bool]:
+        return [each is None or selects(where, each) for each in columns.metadata(self.run)]
 
 
 class Evidence:
     """A run and any baseline. `may_be_removed` says which of the latter's cases can be dropped."""
 
     def __init__(
-        self, run: StoredRun, baseline: StoredRun | None, may_be_removed: Callable[[str], bool]
+        self, new: Columns, old: Columns | None, may_be_removed: Callable[[str], bool]
     ) -> None:
-        self.run = run
-        self.baseline = baseline
+        self.new = new
+        self.old = old
+        self.run = new.run
+        self.baseline = old.run if old else None
         self._may_be_removed = may_be_removed
 
     @cached_property
     def pairing(self) -> Pairing:
-        if (
-            self.baseline is None
-            or self.baseline.record.suite.digest == self.run.record.suite.digest
-        ):
-            return Pairing()
-        sides = [self.run, self.baseline]
-        keys = None
-        for side in sides:
-            if side.record.metadata_keys is not None:
-                keys = set(side.record.metadata_keys)
-        return pair_up(_keys(self.run, keys), _keys(self.baseline, keys))
+        return pair_runs(self.run, self.baseline) if self.baseline else Pairing()
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        """Every case of either side."""
+        if self.baseline is None:
+            return alone(self.run)
+        return line_up(self.run, self.baseline, self.pairing, self._may_be_removed)
+
+    def both_sides(
+        self, cases: Lineup, read: Callable[[Columns], list[Any]]
+    ) -> tuple[NDArray[np.object_], NDArray[np.object_]]:
+        """What `read` gives of these cases in the candidate, and in the baseline."""
+        needs_old = self.old is not None and (cases.old != ABSENT).any()
+        old_column = read(self.old) if self.old and needs_old else []
+        return pick(read(self.new), cases.new), pick(old_column, cases.old)
 
     def tally(self, criterion: str, view: View, where: Where = ()) -> Tally:
+        """Unless the view is "own", each case has the baseline's verdicts, if it has any."""
         return self.tallies(criterion, view, where, key=None).get("", Counter())
 
     def tallies(
         self, criterion: str, view: View, where: Where, key: str | None
     ) -> dict[str, Tally]:
         """A tally for each value of the metadata `key`. Without a key, a single one under ""."""
-        with_data = bool(where or key)
+        cases = self._select(view, where)
+        slices = self._either(cases, lambda side: side.slices(key)) if key else repeat("")
+        groups = self._either(cases, lambda side: side.groups)
+        new, old = self.both_sides(cases, lambda side: side.verdicts(criterion))
         # Most cases are alike, so their stored text is counted first and read afterwards.
-        alike: Counter[tuple[str, Fate, str | None, str | None, str | None]] = Counter()
-        for case in self._select(lambda run: run.verdicts(criterion, data=with_data), view, where):
-            value = metadata_text(read_json(case.either.data or "")["metadata"], key) if key else ""
-            new, old = case.new and case.new.values, case.old and case.old.values
-            alike[value, case.fate, case.either.group_id, new, old] += 1
+        alike = Counter(zip(slices, cases.fates.tolist(), groups, new, old, strict=False))
 
         found: dict[str, Tally] = defaultdict(Counter)
-        for (value, fate, group, new, old), number in alike.items():
-            found[value][self._judged(criterion, view, fate, group, new, old)] += number
+        for (value, fate, group, now, before), number in alike.items():
+            found[value][self._judged(criterion, view, Fate(fate), group, now, before)] += number
         return dict(found)
 
     def _judged(
@@ -109,89 +112,51 @@ class Evidence:
         if view == "own" or self.baseline is None:
             return Judged(group, now)
         if self.run.record.criteria[criterion].pairwise:
-            return Judged(group, now if fate == "paired" else (MISSING,))
+            return Judged(group, now if fate is Fate.PAIRED else (MISSING,))
 
         before = read_verdicts(old, self.baseline.record.repeats)
-        if fate in ("removed", "edited"):
+        if fate in (Fate.REMOVED, Fate.EDITED):
             now = _in_place_of_a_lost_case(now, before, keep_fails=view == "checklist")
+        return Judged(group, now, before if view == "paired" or old is not None else None)
+
+    def series(self, name: str, view: View, where: Where = ()) -> Series:
+        """A measurement of the candidate. In the view "paired", divided by the baseline's."""
+        cases = self._select(view, where)
+        groups = group_numbers(self._either(cases, lambda side: side.groups))
+        positions = cases.new
+        if view != "own":
+            positions = np.where(cases.has(Fate.EDITED), ABSENT, positions)
+        own = self.new.measured.series(name, positions, groups)
+        if view == "paired" and self.old:
+            return own.divided_by(self.old.measured.series(name, cases.old, groups))
+        return own
+
+    def _select(self, view: View, where: Where) -> Lineup:
+        cases = alone(self.run) if view == "own" and not where else self.lineup
+        if view == "own":
+            cases = cases.only(~cases.has(Fate.REMOVED))
         if view == "paired":
-            return Judged(group, now, before)
-        stopped_applying = _applies(before) and not _applies(now)
-        if old is not None and stopped_applying and standing(before) != "fail":
-            now = (MISSING,) * len(now)  # It could be hiding a failure.
-        return Judged(group, now)
+            cases = cases.only(~cases.has(Fate.ADDED) | self._unreadable)
+        if where:
+            new, old = self.both_sides(cases, lambda side: side.selected(where))
+            cases = cases.only(new.astype(bool) | old.astype(bool))
+        return cases
 
-    def series(self, view: View, where: Where = ()) -> tuple[SeriesBuilder, SeriesBuilder]:
-        """The candidate's measurements and, case for case, the baseline's."""
-        own, others = SeriesBuilder(), SeriesBuilder()
-        for case in self._select(lambda run: run.measurements(data=bool(where)), view, where):
-            is_lost = view != "own" and case.fate in ("removed", "edited")
-            group = case.either.group_id
-            own.add(group, _measurements(None if is_lost else case.new, self.run))
-            if view == "paired" and self.baseline:
-                others.add(group, _measurements(case.old, self.baseline))
-        return own, others
-
-    def _select(
-        self, read: Callable[[StoredRun], Iterator[CaseColumn]], view: View, where: Where
-    ) -> Iterator[Joined]:
-        needs_baseline = view != "own" or bool(where)
-        for case in self.join(read) if needs_baseline else _alone(read(self.run)):
-            if view == "own" and case.fate == "removed":
-                continue
-            if view == "paired" and case.fate == "added" and case.either.id not in self._unreadable:
-                continue
-            if not where or _is_selected(where, case.new) or _is_selected(where, case.old):
-                yield case
+    def _either(self, cases: Lineup, read: Callable[[Columns], list[Any]]) -> list[Any]:
+        """What `read` gives of each case in the candidate or, if it was removed, the baseline."""
+        found = pick(read(self.new), cases.new)
+        is_removed = cases.has(Fate.REMOVED)
+        if self.old and is_removed.any():
+            found[is_removed] = pick(read(self.old), cases.old[is_removed])
+        return list(found)
 
     @cached_property
-    def _unreadable(self) -> set[str]:
+    def _unreadable(self) -> Mask:
         """Added cases that stand for malformed rows. They could be any of the baseline's."""
-        added = set(self.pairing.added)
-        if not added:
-            return added
-        return {c.id for c in self.run.case_data() if c.id in added and is_malformed(c.data or "")}
-
-    def join(self, read: Callable[[StoredRun], Iterator[CaseColumn]]) -> Iterator[Joined]:
-        """Each case of either side, with what `read` gives of it."""
-        if self.baseline is None:
-            yield from _alone(read(self.run))
-            return
-        partners = self.pairing.partners
-        if partners is None:  # Both come in the order of their ids, so nothing need be held.
-            for new, old in zip(read(self.run), read(self.baseline), strict=True):
-                yield Joined("paired", new, old)
-            return
-
-        olds = {old.id: old for old in read(self.baseline)}
-        edited = set(self.pairing.edited)
-        for new in read(self.run):
-            if new.id in partners:
-                yield Joined("paired", new, olds[partners[new.id]])
-            elif new.id in edited and not self._may_be_removed(new.id):
-                yield Joined("edited", new, olds[new.id])
-            else:
-                yield Joined("added", new, None)
-        for case_id in self.pairing.removed:
-            if not self._may_be_removed(case_id):
-                yield Joined("removed", None, olds[case_id])
-
-
-def _keys(run: StoredRun, metadata_keys: set[str] | None) -> Iterator[CaseKey]:
-    for case in run.case_data():
-        yield CaseKey.of(case.id, case.group_id, case.data or "", metadata_keys)
-
-
-def _alone(cases: Iterator[CaseColumn]) -> Iterator[Joined]:
-    for case in cases:
-        yield Joined("added", case, None)
-
-
-def _is_selected(where: Where, case: CaseColumn | None) -> bool:
-    """A row that could not be read could have had any metadata."""
-    if case is None or case.data is None:
-        return False
-    return is_malformed(case.data) or selects(where, read_json(case.data)["metadata"])
+        if not self.pairing.added:
+            return np.zeros(len(self.lineup.new), bool)
+        is_malformed = [each is None for each in columns.metadata(self.run)]
+        return pick(is_malformed, self.lineup.new).astype(bool)
 
 
 def _in_place_of_a_lost_case(
@@ -201,16 +166,5 @@ def _in_place_of_a_lost_case(
     if keep_fails and standing(now) == "fail":
         # Its new form fails. That counts where a fail is bad, just as an error does.
         return (Verdict(False, False, errored=True),) * len(now)
-    return (MISSING if _applies(before) else NOT_APPLICABLE,) * len(now)
-
-
-def _applies(verdicts: tuple[Verdict, ...]) -> bool:
-    return any(verdict.applicable for verdict in verdicts)
-
-
-def _measurements(case: CaseColumn | None, run: StoredRun) -> list[dict[str, Any]]:
-    """For each repeat. One that has none has them all missing."""
-    found: list[dict[str, Any]] = (
-        read_json(f"[{case.values}]", list) if case and case.values else []
-    )
-    return found + [{}] * (run.record.repeats - len(found))
+    applied = any(verdict.applicable for verdict in before)
+    return (MISSING if applied else NOT_APPLICABLE,) * len(now)

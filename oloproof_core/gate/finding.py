@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from oloproof_core.contracts.case import CaseResult, Judgment
-from oloproof_core.contracts.records import EvaluatorInfo, Status
+from oloproof_core.contracts.records import EvaluatorInfo
+from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.errors import ConfigError, suggest
 from oloproof_core.gate.assessment import Assessment
+from oloproof_core.store import columns
 from oloproof_core.store.rows import read_verdicts
 from oloproof_core.store.stored_run import StoredRun
 
@@ -36,9 +38,14 @@ def find_cases(
                 return False
         return not needle or any(needle in text.casefold() for text in _texts_of(case))
 
+    def candidates() -> Iterator[int]:
+        """The positions that are worth reading in full."""
+        for window in columns.windows(range(run.record.n_cases)[max(0, start) : stop]):
+            found = _with_outcome(assessment, infos, outcome, window) if outcome else window
+            yield from columns.that_may_hold(containing, found, run)
+
     def search() -> Iterator[tuple[int, CaseResult]]:
-        among = range(run.record.n_cases)[max(0, start) : stop]
-        for position in run.positions(among, _sieve(assessment, outcome), containing):
+        for position in candidates():
             for stored in run.case_at(position):
                 case = stored.read(criteria)
                 if matches(case):
@@ -60,7 +67,9 @@ def _checked_outcome(outcome: str, infos: list[EvaluatorInfo]) -> str:
     raise ConfigError(f'no case can have the value "{outcome}". {suggest(outcome, known.values())}')
 
 
-def _has_outcome(assessment: Assessment, criterion: str, judgment: Judgment, outcome: str) -> bool:
+def _has_outcome(
+    assessment: Assessment, criterion: str, judgment: Judgment | Verdict, outcome: str
+) -> bool:
     value = judgment.value
     if isinstance(value, str) and outcome == value:
         return True
@@ -71,16 +80,21 @@ def _has_outcome(assessment: Assessment, criterion: str, judgment: Judgment, out
     return isinstance(value, int | float) and outcome == str(float(value))
 
 
-def _sieve(assessment: Assessment, outcome: str | None) -> str:
-    """What a stored verdict with this outcome looks like, where that can be said."""
-    record = assessment.run.record
-    if any(outcome in info.scale.categories for info in record.evaluators):
-        return ""
-    if assessment.only_capped:
-        return ""
-    if outcome == "missing" and record.status is Status.FINISHED:
-        return "[null,null,true%"
-    return "[%,false,true,%" if outcome == "fail" else ""
+def _with_outcome(
+    assessment: Assessment, infos: list[EvaluatorInfo], outcome: str, window: range
+) -> list[int]:
+    """The positions of the cases of which any repeat has this outcome on any of the criteria."""
+    run = assessment.run
+    found: set[int] = set()
+    for info in infos:
+        texts = columns.verdicts_in(window, run, info.criterion)
+        matching = set()
+        for text in set(texts):
+            verdicts = read_verdicts(text, run.record.repeats)
+            if any(_has_outcome(assessment, info.criterion, each, outcome) for each in verdicts):
+                matching.add(text)
+        found.update(at for at, text in zip(window, texts, strict=True) if text in matching)
+    return sorted(found)
 
 
 def _texts_of(case: CaseResult) -> Iterator[str]:
@@ -98,11 +112,11 @@ def _texts_of(case: CaseResult) -> Iterator[str]:
 def flaky_cases(run: StoredRun) -> dict[str, list[str]]:
     found = defaultdict(list)
     for criterion in run.record.criteria if run.record.repeats > 1 else ():
-        for case in run.verdicts(criterion):
-            outcomes = {verdict.passed for verdict in read_verdicts(case.values)}
+        for case_id, text in zip(columns.ids(run), columns.verdicts(run, criterion), strict=True):
+            outcomes = {verdict.passed for verdict in read_verdicts(text)}
             if {True, False} <= outcomes:
-                found[criterion].append(case.id)
-    return dict(found)
+                found[criterion].append(case_id)
+    return {criterion: sorted(ids) for criterion, ids in found.items()}
 
 
 def errors_by_cause(run: StoredRun) -> dict[str, int]:

@@ -3,24 +3,31 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import compress
 
 from oloproof_core.analysis import quantities
 from oloproof_core.analysis.counts import count_failures, count_regressions
 from oloproof_core.analysis.estimates import Analysis, Estimate
 from oloproof_core.analysis.measures import CORRECTED, Measure, can_correct, measures
-from oloproof_core.analysis.series import SeriesBuilder, parse_statistic
-from oloproof_core.analysis.tally import Tally, all_verdicts, with_errors_missing
+from oloproof_core.analysis.series import parse_statistic
+from oloproof_core.analysis.tally import (
+    Tally,
+    all_verdicts,
+    with_errors_missing,
+    with_lapses_missing,
+)
 from oloproof_core.contracts.measurements import USUAL_MEASUREMENTS
 from oloproof_core.contracts.records import EvaluatorInfo
 from oloproof_core.contracts.scale import INCONSISTENT
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.gate.checking import criterion_of, is_measurement
 from oloproof_core.gate.comparable import shared_criteria
-from oloproof_core.gate.evidence import Evidence, View, selects
+from oloproof_core.gate.evidence import Evidence, View
+from oloproof_core.gate.metadata import Where
 from oloproof_core.gate.policy import Policy
-from oloproof_core.gate.rules import Rule, Where
+from oloproof_core.gate.rules import Rule
 from oloproof_core.labels.correction import corrected_estimate, unlabelled
-from oloproof_core.store.rows import is_malformed, read_json
+from oloproof_core.store import columns
 
 NO_PATTERN_MATCHED = "no_pattern_matched"
 LOG_INCOMPLETE = "log_incomplete"
@@ -37,8 +44,6 @@ class Metrics:
         if evidence.baseline and evidence.baseline.record.suite.grouped:
             self.analysis = replace(self.analysis, grouped=True)
         self.tally: Callable[[str, View, Where], Tally] = cache(evidence.tally)
-        self._series: Callable[[View, Where], tuple[SeriesBuilder, SeriesBuilder]]
-        self._series = cache(evidence.series)
         self._estimate = cache(self._criterion_estimate)
         self._corrected = cache(self._corrected_estimate)
 
@@ -85,10 +90,9 @@ class Metrics:
 
     def measurements(self) -> dict[str, Metric]:
         """The median, the 95th percentile and the mean of every measurement that a case has."""
-        own, _ = self._series("own", ())
         found = {}
-        for name in _in_usual_order(own.names):
-            series = own.series(name)
+        for name in _in_usual_order(self._evidence.new.measured.names):
+            series = self._evidence.series(name, "own")
             for statistic, share in ((f"{name}.p50", 0.5), (f"{name}.p95", 0.95)):
                 found[statistic] = quantities.percentile(statistic, series, share, self.analysis)
             found[f"{name}.mean"] = quantities.mean(f"{name}.mean", series, None, self.analysis)
@@ -97,12 +101,12 @@ class Metrics:
 
     def ratios(self) -> dict[str, Metric]:
         """The median ratio of every measurement that both runs have."""
-        own, others = self._series("paired", ())
+        new, old = self._evidence.new, self._evidence.old
         found = {}
-        for name in _in_usual_order(own.names):
-            if name in others.names:
-                pair = own.series(name), others.series(name)
-                found[name] = quantities.median_ratio(name, *pair, self.analysis).metric
+        for name in _in_usual_order(new.measured.names):
+            if old and name in old.measured.names:
+                ratios = self._evidence.series(name, "paired")
+                found[name] = quantities.median_ratio(name, ratios, self.analysis).metric
         return found
 
     @property
@@ -132,6 +136,10 @@ class Metrics:
 
         info = self._record.criteria[criterion]
         plain = self.tally(criterion, view, rule.selects)
+        measure = self._measures(info, view)[rule.metric]
+        if rule.is_checklist:
+            bad = _bad_result(rule) if rule.counts or measure.of_passes else None
+            plain = with_lapses_missing(plain, bad, keep_baseline=rule.compares)
         tally = as_the_rule_reads_it(rule, plain)
         if rule.max_failures is not None:
             found = count_failures(criterion, tally)
@@ -141,7 +149,7 @@ class Metrics:
             found = self._estimate(criterion, rule.metric, view, rule.selects, level)
         else:
             analysis = replace(self.analysis, level=level, on_suite=rule.is_checklist)
-            found = _estimate(analysis, self._measures(info, view)[rule.metric], tally, view)
+            found = _estimate(analysis, measure, tally, view)
         whole = self.tally(criterion, "own", ())
         return found._replace(doubt=doubt_about(info, whole, plain))
 
@@ -170,25 +178,21 @@ class Metrics:
             return None
         among = None
         if where:
-            among = set()
-            for case in self._evidence.run.case_data():
-                data = case.data or ""
-                if is_malformed(data) or selects(where, read_json(data)["metadata"]):
-                    among.add(case.id)
+            ids = columns.ids(self._evidence.run)
+            among = set(compress(ids, self._evidence.new.selected(where)))
         use_judge = self._policy.allow_approximate_methods or not self._policy.rules
         analysis = replace(self.analysis, level=level)
         return corrected_estimate(self._evidence.run, info, analysis, use_judge, among)
 
     def _measurement_estimate(self, rule: Rule, view: View, level: float) -> Estimate:
         analysis = replace(self.analysis, level=level, on_suite=rule.is_checklist)
-        own, others = self._series(view, rule.selects)
-        name = criterion_of(rule)
+        series = self._evidence.series(criterion_of(rule), view, rule.selects)
         statistic = parse_statistic(rule.metric)
         if statistic is None:
-            return quantities.median_ratio(name, own.series(name), others.series(name), analysis)
+            return quantities.median_ratio(rule.metric, series, analysis)
         if statistic.share is None:
-            return quantities.mean(rule.metric, own.series(name), rule.cap, analysis)
-        return quantities.percentile(rule.metric, own.series(name), statistic.share, analysis)
+            return quantities.mean(rule.metric, series, rule.cap, analysis)
+        return quantities.percentile(rule.metric, series, statistic.share, analysis)
 
     def _named_measurements(self, comparing: bool, plain_only: bool = False) -> dict[str, Metric]:
         """Those that rules name. They are of all cases, and of traffic like them."""
@@ -209,6 +213,14 @@ def as_the_rule_reads_it(rule: Rule, tally: Tally) -> Tally:
     if rule.counts:
         return with_errors_missing(tally, candidate=False, baseline=True)
     return with_errors_missing(tally, candidate=ceiling is not None, baseline=floor is not None)
+
+
+def _bad_result(rule: Rule) -> bool | None:
+    """The value of `passed` that counts against a rule: True where it wants a rate low."""
+    floor, ceiling = rule.accepts
+    if rule.counts or ceiling is None:
+        return False
+    return True if floor is None else None
 
 
 def doubt_about(info: EvaluatorInfo, whole: Tally, *others: Tally) -> str | None:

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oloproof_core.contracts.data import digest, lookup
 from oloproof_core.store.rows import content_digest, read_json
+from oloproof_core.store.stored_run import StoredRun
 
 _NUMBERED = re.compile(r"case_\d+")
 
@@ -46,6 +47,21 @@ class Pairing:
 
     def partner(self, case_id: str) -> str | None:
         return case_id if self.partners is None else self.partners.get(case_id)
+
+
+def pair_runs(run: StoredRun, baseline: StoredRun) -> Pairing:
+    if baseline.record.suite.digest == run.record.suite.digest:
+        return Pairing()
+    metadata_keys = None
+    for side in (run, baseline):
+        if side.record.metadata_keys is not None:
+            metadata_keys = set(side.record.metadata_keys)
+
+    def keys(side: StoredRun) -> Iterator[CaseKey]:
+        for case in side.case_data():
+            yield CaseKey.of(case.id, case.group_id, case.data or "", metadata_keys)
+
+    return pair_up(keys(run), keys(baseline))
 
 
 def pair_up(candidate: Iterable[CaseKey], baseline: Iterable[CaseKey]) -> Pairing:

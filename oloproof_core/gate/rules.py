@@ -6,15 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, WithJsonSchema, model_validator
 
-from oloproof_core.contracts.data import as_text
 from oloproof_core.contracts.options import Options
 from oloproof_core.errors import ConfigError
+from oloproof_core.gate.metadata import Where, spellings
 
 TESTS = ("min", "max", "kind", "max_failures", "max_regressions", "max_median_ratio")
 """A rule has exactly one of these keys."""
-
-Where = tuple[tuple[str, tuple[str, ...]], ...]
-"""Metadata keys, each with the values that a case may have there, as text."""
 
 
 def number(value: Any) -> Any:
@@ -121,13 +118,7 @@ class Rule(Options):
 
     @property
     def selects(self) -> Where:
-        selected = []
-        for key, value in self.where.items():
-            choices = value if isinstance(value, list | tuple) else [value]
-            # YAML's 1.10 may be a version's name or a number.
-            spellings = [str(each) for each in choices if isinstance(each, float)]
-            selected.append((key, (*map(as_text, choices), *spellings)))
-        return tuple(selected)
+        return tuple((key, spellings(value)) for key, value in self.where.items())
 
     @property
     def accepts(self) -> tuple[float | None, float | None]:

@@ -10,7 +10,8 @@ from oloproof_core.errors import ConfigError
 from oloproof_core.gate.assessment import Assessment
 from oloproof_core.gate.checking import measures_by_name
 from oloproof_core.gate.decisions import decide
-from oloproof_core.gate.evidence import selects
+from oloproof_core.gate.evidence import Columns
+from oloproof_core.gate.metadata import selects
 from oloproof_core.gate.metrics import as_the_rule_reads_it, doubt_about
 from oloproof_core.gate.policy import Policy, State
 from oloproof_core.gate.rules import Rule
@@ -38,7 +39,7 @@ class EarlyStop:
     """
 
     def __init__(self, policy: Policy, run: StoredRun) -> None:
-        assessment = Assessment(run, policy)
+        assessment = Assessment(Columns(run), policy)
         self._policy = policy
         self._rules = assessment.rules
         self._trusted = {rule.id: assessment.trusts(rule) for rule in self._rules}

@@ -148,7 +148,7 @@ def _with_the_judge(
     passes: dict[str, bool | None],
     level: float,
 ) -> Metric:
-    verdicts = {c.id: read_verdicts(c.values)[0].passed for c in cases if not c.failed_to_run}
+    verdicts = {c.id: read_verdicts(c.verdict)[0].passed for c in cases if not c.failed_to_run}
     labels = Counter((verdicts[c.id], passes.get(c.id)) for c in drawn if c.id in verdicts)
 
     def strata(as_pass: list[bool | None], as_fail: list[bool | None]) -> list[Stratum]:

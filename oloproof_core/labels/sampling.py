@@ -46,10 +46,10 @@ def population(run: StoredRun, info: EvaluatorInfo) -> list[CaseColumn]:
     """The first repeats that the criterion applies to, but for any that the judge was shown."""
     spent = info.spent
     cases = []
-    for case in run.verdicts(info.criterion, repeats=1, data=bool(spent)):
+    for case in run.first_repeats(info.criterion, data=bool(spent)):
         if spent and input_digest(case.data or "") in spent:
             continue
-        verdict = read_verdicts(case.values)[0]
+        verdict = read_verdicts(case.verdict)[0]
         if verdict.applicable and not (info.pairwise and verdict.parts == NOT_ASKED):
             cases.append(case._replace(data=None))
     return cases

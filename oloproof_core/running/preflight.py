@@ -24,8 +24,8 @@ from oloproof_core.extensions import registry
 from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.extensions.building import build, build_evaluator
 from oloproof_core.gate.checking import load_policy
+from oloproof_core.gate.metadata import check_slice
 from oloproof_core.gate.policy import Policy
-from oloproof_core.gate.slices import check_slice
 from oloproof_core.gate.stopping import check_can_stop_early
 from oloproof_core.inputs.dataset import Suite
 from oloproof_core.running.settings import Settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oloproof_core.gate.evidence import Evidence
+from oloproof_core.gate.pairing import pair_runs
 from oloproof_core.store.rows import StoredCase
 from oloproof_core.store.stored_run import StoredRun
 from oloproof_core.store.writer import Writer
@@ -10,7 +10,7 @@ from oloproof_core.store.writer import Writer
 
 def with_rivals(run: StoredRun, baseline: StoredRun, writer: Writer) -> Iterator[StoredCase]:
     """The run's cases. Each that has a partner gets its output, which is stored with the run."""
-    pairing = Evidence(run, baseline, lambda _: False).pairing
+    pairing = pair_runs(run, baseline)
     for case in run.cases():
         partner = pairing.partner(case.id)
         if partner is not None:

@@ -243,12 +243,11 @@ def _as_labelled(output: str | None) -> Any:
 
 
 class CaseColumn(NamedTuple):
-    """One thing about a case, such as its verdicts on a criterion, without the rest."""
+    """A case without its output: with its data, or with its first verdict on a criterion."""
 
     id: str
     group_id: str | None
-    values: str | None
-    """JSON for each repeat, joined by commas."""
+    verdict: str | None
     failed_to_run: bool
     data: str | None
     """The case's data, if that was asked for."""

@@ -1,7 +1,6 @@
 """Reading one run's evidence."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -110,31 +109,20 @@ class StoredRun:
                 cases.append(case)
         return cases
 
-    def verdicts(
-        self, criterion: str, *, repeats: int | None = None, data: bool = False
-    ) -> Iterator[CaseColumn]:
-        """Each case's verdicts on a criterion. `repeats` keeps the first few."""
-        verdicts = f"""(SELECT group_concat(verdict) FROM judgments
-            WHERE {_OF_THIS_CASE} AND repeat <= ? AND criterion = ?)"""
-        return self._column(verdicts, [repeats or self.record.repeats, criterion], data)
-
-    def measurements(self, *, data: bool = False) -> Iterator[CaseColumn]:
-        found = f"(SELECT group_concat(data) FROM measurements WHERE {_OF_THIS_CASE})"
-        return self._column(found, [], data)
+    def first_repeats(self, criterion: str, *, data: bool) -> Iterator[CaseColumn]:
+        """Each case's first verdict on a criterion, and whether it had an output to judge."""
+        columns = f"""
+            (SELECT verdict FROM judgments WHERE {_OF_THIS_CASE} AND repeat = 1 AND criterion = ?),
+            NOT EXISTS (SELECT 1 FROM outputs
+                WHERE {_OF_THIS_CASE} AND repeat = 1 AND error IS NULL)"""
+        return self._by_id(columns, [criterion], data)
 
     def case_data(self) -> Iterator[CaseColumn]:
-        return self._column("NULL", [], data=True)
+        return self._by_id("NULL, false", [], data=True)
 
-    def case_ids(self) -> Iterator[CaseColumn]:
-        return self._column("NULL", [], data=False)
-
-    def _column(self, column: str, values: list[Any], data: bool) -> Iterator[CaseColumn]:
-        """In the order of the cases' ids, so that two runs of one suite line up."""
-        sql = f"""
-            SELECT id, group_id, {column},
-                NOT EXISTS (SELECT 1 FROM outputs
-                    WHERE {_OF_THIS_CASE} AND repeat = 1 AND error IS NULL),
-                {"data" if data else "NULL"}
+    def _by_id(self, columns: str, values: list[Any], data: bool) -> Iterator[CaseColumn]:
+        """In the order of the cases' ids, which does not depend on that of the dataset's rows."""
+        sql = f"""SELECT id, group_id, {columns}, {"data" if data else "NULL"}
             FROM cases c WHERE run = ? AND id > ? AND +position < ? ORDER BY id LIMIT ?"""
         size = PAGE if data else SMALL_ROWS_PAGE
         last_id = ""
@@ -159,33 +147,6 @@ class StoredRun:
         sql = "SELECT count(*) FROM judgments WHERE run = ? AND criterion = ?"
         last_criterion = self.record.evaluators[-1].criterion
         return int(self.store.query(sql, self.id, last_criterion)[0][0])
-
-    def positions(self, among: range, verdict_like: str, text: str) -> Iterator[int]:
-        """Among these, the cases that may have such a verdict and hold such a text.
-
-        It is a quick first sieve, which lets through more than it should and never less.
-        """
-        conditions, values = ["run = ?", "position >= ?", "position < ?"], []
-        if verdict_like:
-            conditions.append(
-                f"""(EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE} AND verdict LIKE ?)
-                OR NOT EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE}))"""
-            )
-            values.append(verdict_like)
-        # Stored JSON has escapes for all but plain ASCII, so only such a word is sought.
-        word = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
-        if word:
-            conditions.append(
-                f"""(id LIKE ? OR data LIKE ? OR EXISTS (SELECT 1 FROM outputs
-                    WHERE {_OF_THIS_CASE} AND (data LIKE ? OR error LIKE ?))
-                OR EXISTS (SELECT 1 FROM judgments WHERE {_OF_THIS_CASE} AND detail LIKE ?))"""
-            )
-            values += [f"%{word}%"] * 5
-        sql = f"SELECT position FROM cases c WHERE {' AND '.join(conditions)} ORDER BY position"
-        for first in among[::SMALL_ROWS_PAGE]:
-            last = min(first + SMALL_ROWS_PAGE, among.stop)
-            for (position,) in self.store.query(sql, self.id, first, last, *values):
-                yield position
 
     def attach(self, name: str, data: Any) -> None:
         row = (self.id, name, to_json(data, name))

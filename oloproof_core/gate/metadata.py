@@ -1,0 +1,68 @@
+"""Cases' metadata, as a rule's `where` selects by it and as slices divide by it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from oloproof_core.contracts.data import as_text, lookup
+from oloproof_core.errors import ConfigError, suggest
+from oloproof_core.store import columns
+from oloproof_core.store.stored_run import StoredRun
+
+NO_VALUE = "(none)"
+MOST_SLICES = 50
+
+Where = tuple[tuple[str, frozenset[str]], ...]
+"""Metadata keys, each with the `spellings` of the values that a case may have there."""
+
+
+def metadata_of(*runs: StoredRun) -> Iterator[dict[str, Any]]:
+    """That of each case of these runs."""
+    for run in runs:
+        for metadata in columns.metadata(run):
+            yield metadata or {}
+
+
+def spellings(value: Any) -> frozenset[str]:
+    """The forms in which a value is compared, so that no case slips out of a rule by its spelling.
+
+    "Critical " is "critical", 1.0 is 1 and "1", and a list is each of its items.
+    """
+    texts = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        texts.append(as_text(item))
+        if isinstance(item, float):
+            texts.append(str(item))  # YAML's 1.10 may be a version's name or a number.
+        if isinstance(item, float) and item.is_integer():
+            texts.append(str(int(item)))
+    return frozenset(text.strip().casefold() for text in texts)
+
+
+def selects(where: Where, metadata: dict[str, Any]) -> bool:
+    return all(choices & spellings(_value(metadata, key)) for key, choices in where)
+
+
+def slice_of(metadata: dict[str, Any], key: str) -> str:
+    return as_text(_value(metadata, key))
+
+
+def _value(metadata: dict[str, Any], key: str) -> Any:
+    try:
+        return lookup(metadata, key)
+    except KeyError:
+        return NO_VALUE
+
+
+def check_slice(key: str, metadata: Iterable[dict[str, Any]]) -> None:
+    """Refuse a key that no case has, or that has too many values."""
+    values: set[str] = set()
+    known: set[str] = set()
+    for each in metadata:
+        known.update(each)
+        values.add(slice_of(each, key))
+        values.discard(NO_VALUE)
+        if len(values) > MOST_SLICES:
+            raise ConfigError(
+                f'"{key}" has more than {MOST_SLICES} values. Slice by a key that cases share.'
+            )
+    if not values:
+        raise ConfigError(f'no case has the metadata key "{key}". {suggest(key, sorted(known))}')

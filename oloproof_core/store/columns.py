@@ -1,0 +1,107 @@
+"""One thing about every case of a run, in the order of their positions, and without their text.
+
+Each is read a window of cases at a time, so that no writer is held up.
+"""
+
+import json
+import re
+import sys
+from array import array
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from oloproof_core.store.rows import is_malformed, read_json
+from oloproof_core.store.stored_run import PAGE, SMALL_ROWS_PAGE, StoredRun
+
+_IN_WINDOW = "run = ? AND position >= ? AND position < ?"
+
+
+def windows(among: range, size: int = SMALL_ROWS_PAGE) -> Iterator[range]:
+    for start in range(0, len(among), size):
+        yield among[start : start + size]
+
+
+def verdicts(run: StoredRun, criterion: str) -> list[str | None]:
+    """Each case's verdicts, for `read_verdicts`. None where it has not been judged."""
+    found = []
+    for window in windows(range(run.record.n_cases)):
+        found += verdicts_in(window, run, criterion)
+    return found
+
+
+def verdicts_in(window: range, run: StoredRun, criterion: str) -> list[str | None]:
+    # Most cases are alike, so each text is fetched once, with the places that have it.
+    sql = f"""SELECT verdicts, json_group_array(place) FROM (
+            SELECT position - ? AS place, group_concat(verdict) AS verdicts FROM judgments
+            WHERE {_IN_WINDOW} AND criterion = ? GROUP BY position)
+        GROUP BY verdicts"""
+    rows = run.store.query(sql, window.start, run.id, window.start, window.stop, criterion)
+    found: list[str | None] = [None] * len(window)
+    for text, places in rows:
+        for place in json.loads(places):
+            found[place] = text
+    return found
+
+
+def measurements(run: StoredRun) -> Iterator[list[dict[str, Any]]]:
+    """A window at a time, those of each repeat of each case. One that has none gets {}."""
+    repeats = run.record.repeats
+    sql = f"""SELECT json_group_array(position * ? + repeat - 1), group_concat(data)
+        FROM measurements WHERE {_IN_WINDOW}"""
+    for window in windows(range(run.record.n_cases), max(1, SMALL_ROWS_PAGE // repeats)):
+        ((places, texts),) = run.store.query(sql, repeats, run.id, window.start, window.stop)
+        stored = dict(zip(json.loads(places), read_json(f"[{texts or ''}]", list), strict=True))
+        all_places = range(window.start * repeats, window.stop * repeats)
+        yield [stored.get(place, {}) for place in all_places]
+
+
+def ids(run: StoredRun) -> Iterator[str]:
+    return _of_cases(run, "id", SMALL_ROWS_PAGE)
+
+
+def groups(run: StoredRun) -> list[str | None]:
+    if not run.record.suite.n_groups:
+        return [None] * run.record.n_cases
+    return [group and sys.intern(group) for group in _of_cases(run, "group_id", SMALL_ROWS_PAGE)]
+
+
+def metadata(run: StoredRun) -> Iterator[dict[str, Any] | None]:
+    """None stands for a row that could not be read, which could have had any."""
+    for data in _of_cases(run, "data", PAGE):
+        yield None if is_malformed(data) else read_json(data)["metadata"]
+
+
+def _of_cases(run: StoredRun, column: str, size: int) -> Iterator[Any]:
+    sql = f"SELECT {column} FROM cases WHERE {_IN_WINDOW} ORDER BY position"
+    for window in windows(range(run.record.n_cases), size):
+        for (value,) in run.store.query(sql, run.id, window.start, window.stop):
+            yield value
+
+
+def positions_by_id(run: StoredRun) -> "array[int]":
+    """The cases' positions in the order of their ids, in which two runs of one suite line up."""
+    sql = """SELECT json_group_array(position), max(id) FROM
+        (SELECT position, id FROM cases WHERE run = ? AND id > ? ORDER BY id LIMIT ?)"""
+    found = array("q")
+    last_id = ""
+    while last_id is not None:
+        ((positions, last_id),) = run.store.query(sql, run.id, last_id, SMALL_ROWS_PAGE)
+        found.extend(json.loads(positions))
+    return found
+
+
+def that_may_hold(text: str, positions: Sequence[int], run: StoredRun) -> Sequence[int]:
+    """A quick first sieve for a search, which lets through more than it should and never less."""
+    # Stored JSON has escapes for all but plain ASCII, so only such a word is sought.
+    word = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+    if not word:
+        return positions
+    of_this_case = "run = c.run AND position = c.position"
+    sql = f"""SELECT position FROM cases c
+        WHERE run = ? AND position IN (SELECT value FROM json_each(?)) AND (
+            id LIKE ? OR data LIKE ?
+            OR EXISTS (SELECT 1 FROM outputs WHERE {of_this_case} AND (data LIKE ? OR error LIKE ?))
+            OR EXISTS (SELECT 1 FROM judgments WHERE {of_this_case} AND detail LIKE ?))
+        ORDER BY position"""
+    found = run.store.query(sql, run.id, json.dumps(list(positions)), *[f"%{word}%"] * 5)
+    return [position for (position,) in found]
