@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from oloproof_core.api.result import Result, as_json, metrics_as_json, plugin_tables, summary
-from oloproof_core.api.run import Run, assessment_of, load_run
+from oloproof_core.api.run import Run, assessment_of, load_run, under_policy
 from oloproof_core.contracts.case import CaseResult
 from oloproof_core.contracts.data import printable
 from oloproof_core.contracts.reporter import Table
@@ -18,8 +18,10 @@ from oloproof_core.gate.checking import rules_that_fit
 from oloproof_core.gate.decisions import Gate
 from oloproof_core.gate.metadata import check_slice, metadata_of
 from oloproof_core.gate.notes import comparison_notes, recorded_notes, run_notes
+from oloproof_core.gate.policy import read_policy
 from oloproof_core.running.comparing import check_comparable
 from oloproof_core.running.preflight import policy_for
+from oloproof_core.store.stored_run import find_stored_run
 
 
 class Comparison(Result):
@@ -162,10 +164,27 @@ class Comparison(Result):
 def load_result(
     run: str, baseline: str | None, policy: str | None, store: str | None
 ) -> Run | Comparison:
-    """A stored run or, given a baseline, their comparison."""
+    """A stored run with the baseline that is given or, failing that, with any that it keeps."""
+    found = load_run(run, store=store)
     if baseline is None:
-        return load_run(run, policy, store)
-    return Comparison(load_run(run, store=store), load_run(baseline, store=store), policy)
+        return with_kept_baseline(found, policy)
+    return Comparison(found, load_run(baseline, store=store), policy)
+
+
+def with_kept_baseline(run: Run, policy: Any = None) -> Run | Comparison:
+    """A run that a baseline has blocked must not pass by being looked at again without it."""
+    stored = assessment_of(run).run
+    rules = (assessment_of(run).policy if policy is None else read_policy(policy)).rules
+    baseline_counts = any(rule.compares or rule.is_checklist for rule in rules)
+    if not (baseline_counts and stored.record.keeps_baseline and stored.record.baseline_id):
+        return run if policy is None else under_policy(stored, policy)
+    baseline = find_stored_run(stored.store, stored.record.baseline_id)
+    if baseline is None:
+        raise ConfigError(
+            f"{run.id} is decided with its baseline {stored.record.baseline_id}, which has been "
+            f"deleted. Name another: `oloproof compare {run.id} BASELINE`."
+        )
+    return Comparison(run, Run(baseline), policy)
 
 
 def behind(result: Run | Comparison) -> Assessment:

@@ -84,13 +84,23 @@ def metric_history(runs: list[Run], metric: str | None = None) -> dict[str, list
 
 def _metrics_of(run: Run, name: str | None) -> dict[str, Metric]:
     if name is None:
-        return run.metrics
+        return _own_and_pairwise(run)
     statistic = parse_statistic(name)
     if statistic and statistic.measurement not in run.evaluators:
         metrics = assessment_of(run).metrics
         found = metrics.for_rule(Rule(id=name, metric=name, min=0), metrics.level).metric
         return {name: found} if found.n_observed else {}
-    return {name: run.metrics[name]} if name in run.metrics else {}
+    known = _own_and_pairwise(run)
+    return {name: known[name]} if name in known else {}
+
+
+def _own_and_pairwise(run: Run) -> dict[str, Metric]:
+    """A pairwise judge's metric is against whichever baseline that run had."""
+    pairwise = [name for name, info in run.evaluators.items() if info.pairwise]
+    result = with_baseline(run) if pairwise else run
+    if isinstance(result, Run):
+        return run.metrics
+    return run.metrics | {name: result.differences[name] for name in pairwise}
 
 
 def _evaluator_id(run: Run, metric: Metric) -> str | None:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from oloproof_core.contracts.options import located
+from oloproof_core.errors import ConfigError
 from oloproof_core.gate.checking import check_stored_policy
 from oloproof_core.inputs.exported import RUN_FILE, read_export
 from oloproof_core.store.store import NoStore, NoSuchRun, Store, StorePath
@@ -19,14 +20,16 @@ def find_run(reference: str | os.PathLike[str], store: StorePath) -> StoredRun:
     except (NoStore, NoSuchRun) as error:
         if os.path.isdir(reference):  # noqa: PTH112 - this one never raises
             return _exported(Path(reference))
+        if os.path.basename(reference) == RUN_FILE:  # noqa: PTH119
+            raise ConfigError(f'name the folder that holds "{reference}".') from None
         if "/" in reference or os.sep in reference:
             raise type(error)(
                 f'there is no folder "{reference}". Write it with `oloproof export RUN --out '
                 f"{reference}`."
             ) from None
-        if isinstance(error, NoStore) and not reference.startswith("latest"):
-            raise NoStore(f'no run or folder "{reference}": {error}') from None
-        raise
+        if reference.startswith("latest"):
+            raise
+        raise type(error)(f'there is no folder "{reference}" here, and {error}') from None
 
 
 def _exported(folder: Path) -> StoredRun:

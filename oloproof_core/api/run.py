@@ -269,8 +269,10 @@ def load_run(
         print(load_run("tag:branch=main", policy="release.yaml").gate)
     """
     stored = find_run(run, store)
-    if policy is None:
-        return Run(stored)
+    return Run(stored) if policy is None else under_policy(stored, policy)
+
+
+def under_policy(stored: StoredRun, policy: Any) -> Run:
     return Run(stored, load_policy(policy, stored.record, lambda: metadata_of(stored)))
 
 

@@ -5,6 +5,7 @@ Each `start_` function raises ConfigError at once, or gives the coroutine that d
 
 import os
 from collections.abc import Coroutine, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +15,14 @@ from oloproof_core.api.sides import case_source, folder_for, plan_sides, ready_s
 from oloproof_core.api.variants import Variants, compare_all
 from oloproof_core.errors import ConfigError, closest, suggest
 from oloproof_core.gate.checking import rules_that_fit
-from oloproof_core.gate.policy import read_policy
+from oloproof_core.gate.policy import Policy, read_policy
 from oloproof_core.running import comparing, preflight
 from oloproof_core.running.execution import execute
 from oloproof_core.running.preflight import RunPlan, Side
 from oloproof_core.running.resume import resume_plan
 from oloproof_core.running.settings import settings_from
 from oloproof_core.store.store import Store, StorePath
+from oloproof_core.store.stored_run import StoredRun, find_stored_run
 
 
 def start_run(
@@ -52,9 +54,9 @@ def start_run(
 
 
 def start_comparison(
-    candidate: Any, baseline: Any, **arguments: Any
+    candidate: Any, baseline: Any, keep_baseline: bool = False, **arguments: Any
 ) -> Coroutine[Any, Any, Comparison]:
-    started = _start_all({"candidate": candidate}, baseline, variant_names={}, **arguments)
+    started = _start_all({"candidate": candidate}, baseline, {}, keep_baseline, **arguments)
 
     async def work() -> Comparison:
         return (await started).comparisons["candidate"]
@@ -76,7 +78,7 @@ def start_variants(
         raise ConfigError(f'baseline: no system "{baseline}". {suggest(baseline, specs)}')
     if not specs:
         raise ConfigError("candidates: give at least one beside the baseline.")
-    return _start_all(specs, baseline, variant_names=names, resume=None, **arguments)
+    return _start_all(specs, baseline, names, keep_baseline=True, resume=None, **arguments)
 
 
 def _is_misspelt(baseline: str, names: list[str]) -> bool:
@@ -88,6 +90,7 @@ def _start_all(
     candidates: Mapping[str, Any],
     baseline: Any,
     variant_names: Mapping[str | None, str],
+    keep_baseline: bool,
     dataset: Any,
     evaluators: Any,
     policy: Any,
@@ -101,24 +104,29 @@ def _start_all(
         raise ConfigError("early_stop is for a single run. Leave it out of a comparison.")
     old, sides = plan_sides(candidates, baseline, dataset, evaluators, settings, store)
     folder = folder_for([old, *sides.values()], store)
+    chosen = None if policy is None else read_policy(policy)
+    keep_baseline = keep_baseline or _leans_on_its_baseline(chosen)
+    if isinstance(old, RunPlan) and resume is not None:
+        old = _with_earlier_baseline(old, Store(folder, create=True).find(resume))
 
     for name, side in sides.items():
         if isinstance(side, RunPlan):
             sharing = max(len(sides), side.record.n_candidates)
             side = _tagged(side, variant_names.get(name))
-            side = side.changed(baseline_id=old.record.id, n_candidates=sharing)
+            side = side.changed(
+                baseline_id=old.record.id, keeps_baseline=keep_baseline, n_candidates=sharing
+            )
         comparing.check_comparable(side, old, has_rules=policy is not None)
         if isinstance(side, RunPlan):
             sides[name] = _finish_plan(side, policy, old, resume, folder)
         elif policy is not None:
             preflight.policy_for(side, policy, old)
 
-    chosen = None if policy is None else read_policy(policy)
     if isinstance(old, RunPlan):
         own_rules = rules_that_fit(chosen, old.record) if chosen else None
-        old = preflight.with_policy(
-            _tagged(old, variant_names.get(None)), own_rules, comparing=True
-        )
+        old = _tagged(replace(old, is_baseline=True), variant_names.get(None))
+        old = old.changed(baseline_id=None, keeps_baseline=False)
+        old = preflight.with_policy(old, own_rules, comparing=True)
     has_work = any(isinstance(side, RunPlan) for side in (old, *sides.values()))
     opened = Store(folder, create=True) if has_work else None
 
@@ -127,6 +135,21 @@ def _start_all(
         return compare_all(dict(zip(sides, made, strict=True)), made_baseline, chosen)
 
     return work()
+
+
+def _leans_on_its_baseline(policy: Policy | None) -> bool:
+    """With only `min`, `max` and `kind` rules, programs rely on `gate` deciding a run alone."""
+    rules = policy.rules if policy else ()
+    return any(rule.is_checklist or rule.max_median_ratio is not None for rule in rules)
+
+
+def _with_earlier_baseline(plan: RunPlan, candidate: StoredRun) -> RunPlan:
+    """A comparison that is resumed goes on with its baseline too, if that is the same work."""
+    earlier = find_stored_run(candidate.store, candidate.record.baseline_id or "")
+    if earlier:
+        with suppress(ConfigError):
+            return resume_plan(plan, earlier)
+    return plan
 
 
 def _tagged(plan: RunPlan, variant: str | None) -> RunPlan:

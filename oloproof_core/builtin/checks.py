@@ -39,7 +39,7 @@ class OutputCheck(Evaluator):
             return Judgment(False, f'the output has no "{self.field}"', errored=True)
         fault = self._fault(found, case)
         # A system that forgot to return gives null, which must not decide a rule either way.
-        return Judgment(fault is None, fault, errored=fault is not None and found is None)
+        return Judgment(fault is None, fault, errored=fault is not None and _is_null(found))
 
     def _expected(self, case: CaseContext) -> Any:
         if case.expected is None:
@@ -50,6 +50,11 @@ class OutputCheck(Evaluator):
             return lookup(case.expected, self.field)
         except KeyError:
             raise CaseError(f'the case\'s "expected" has no "{self.field}"') from None
+
+
+def _is_null(found: Any) -> bool:
+    """Also a conversation's output where no turn was answered."""
+    return found is None or found == {"answer": None, "turns_answered": 0}
 
 
 class ExactMatch(OutputCheck):
@@ -157,7 +162,7 @@ class Regex(OutputCheck):
         return pattern
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
-        if found is None:
+        if _is_null(found):
             return "the output is null, so there is no text to search"
         match = re.search(self.pattern, _text_of(found))
         if self.absent:

@@ -6,7 +6,7 @@ from oloproof_core.builtin.rubric_judge import WrittenRubric
 from oloproof_core.contracts.case import CaseContext, Judgment, PairContext, Part
 from oloproof_core.contracts.data import as_data
 from oloproof_core.contracts.scale import A_OR_B, INCONSISTENT, NOT_ASKED, PREFERENCE, Scale
-from oloproof_core.extensions.artifacts import as_judged
+from oloproof_core.extensions.artifacts import as_judged, render_case
 
 _WINNERS: dict[Part, str] = {True: "candidate", False: "baseline", 0.5: "tie"}
 
@@ -50,12 +50,14 @@ class PairwiseJudge(WrittenRubric):
             return Judgment.not_applicable("the baseline has no such case")
         if case.baseline is None:
             return Judgment(missing="the baseline has no output for this case")
+        if any(block.style == "error" for block in render_case(case.baseline)):
+            return Judgment(missing="the baseline's transcript holds an error")
         candidate, baseline = self.material(case), self.material(case.baseline)
         if candidate == baseline:
             return Judgment("tie", "the two outputs are the same", parts=NOT_ASKED)
 
-        as_a = await self._ask(case, self._shown(case, candidate, baseline))
-        as_b = await self._ask(case, self._shown(case, baseline, candidate))
+        as_a = await self._ask_for_verdict(case, self._shown(case, candidate, baseline))
+        as_b = await self._ask_for_verdict(case, self._shown(case, baseline, candidate))
         parts = (_candidate_won(as_a, shown_as="A"), _candidate_won(as_b, shown_as="B"))
         for judgment in (as_a, as_b):
             if judgment.missing:

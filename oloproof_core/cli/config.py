@@ -11,6 +11,7 @@ import click
 from oloproof_core.contracts.options import located
 from oloproof_core.contracts.references import relative_to
 from oloproof_core.errors import ConfigError
+from oloproof_core.extensions.registry import row_filter_names
 from oloproof_core.inputs.yaml_file import parse_yaml, read_yaml
 from oloproof_core.judges.defaults import with_defaults
 from oloproof_core.running.settings import Settings
@@ -18,6 +19,8 @@ from oloproof_core.running.settings import Settings
 DEFAULT = "oloproof.yaml"
 _JUDGE_DEFAULTS = ("provider", "model", "base_url", "api_key_env", "max_tokens")
 _JUDGE_SETTINGS = ("concurrency", "timeout", "cache", "max_judge_calls", "max_judge_tokens")
+_FLAG_OF_KEY = {"system": "--system", "evaluators": "--judge", "provider": "--provider"}
+"""An error may lie in one of these flags as well as in the file."""
 Command = Callable[..., Any]
 
 
@@ -133,7 +136,8 @@ def configured(file: str | None, needed: bool, flags: dict[str, Any]) -> Iterato
     names_a_system = isinstance(systems, dict) and str(baseline) in systems
     if isinstance(baseline, str) and not names_a_system and (path.parent / baseline).is_dir():
         written["baseline"] = str(path.parent / baseline)
-    with relative_to(path), located(str(path)):
+    named = [_FLAG_OF_KEY[key] for key in _FLAG_OF_KEY if key in flags]
+    with relative_to(path), located(f"{path} with {', '.join(named)}" if named else str(path)):
         yield _merged(written, flags)
 
 
@@ -143,7 +147,7 @@ def _read_flags(given: dict[str, Any]) -> dict[str, Any]:
     if "evaluators" in flags:
         with located("--judge"):
             flags["evaluators"] = [spec for text in flags["evaluators"] for spec in _specs(text)]
-    for key in ("system", "executor"):
+    for key in ("system", "executor", "provider"):
         if "{" in flags.get(key, ""):
             with located(f"--{key}"):
                 flags[key] = parse_yaml(flags[key])
@@ -157,6 +161,11 @@ def _merged(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     if "system" in flags:
         keys.pop("systems", None)
     overrides = {key: value for key, value in flags.items() if key not in _JUDGE_DEFAULTS}
+    if "dataset" in flags and isinstance(keys.get("dataset"), dict):
+        # Another file may have another format, but it must not get past the redaction.
+        filters = {key: keys["dataset"][key] for key in row_filter_names() & keys["dataset"].keys()}
+        if filters:
+            overrides["dataset"] = filters | {"path": flags["dataset"]}
     if isinstance(keys.get("tags"), dict):
         overrides["tags"] = keys["tags"] | flags.get("tags", {})
     config = Config(**keys | overrides)

@@ -8,12 +8,14 @@ from typing import Any
 
 import click
 
-from oloproof_core.api.comparison import Comparison
-from oloproof_core.api.evaluating import evaluate, evaluate_comparison, evaluate_variants
+from oloproof_core.api.comparison import Comparison, with_kept_baseline
+from oloproof_core.api.evaluating import evaluate, evaluate_variants
 from oloproof_core.api.run import Run
+from oloproof_core.api.starting import start_comparison
 from oloproof_core.api.variants import Variants
 from oloproof_core.cli.terminal import say
 from oloproof_core.errors import UNFINISHED, ConfigError, StoreError, SystemContractError
+from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.store import NoStore, Store
 
 STDOUT, STDERR = 1, 2
@@ -27,9 +29,10 @@ def evaluate_config(
     systems = arguments.pop("systems")
     baseline = arguments.pop("baseline")
     if systems is None and baseline is None:
-        return evaluate(system=system, resume=resume, **arguments)
+        return with_kept_baseline(evaluate(system=system, resume=resume, **arguments))
     if systems is None:
-        return evaluate_comparison(candidate=system, baseline=baseline, resume=resume, **arguments)
+        started = start_comparison(system, baseline, keep_baseline=True, resume=resume, **arguments)
+        return run_blocking(started)
 
     if system is not None:
         raise ConfigError('give "system" or "systems", not both.')

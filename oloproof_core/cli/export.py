@@ -9,6 +9,7 @@ from oloproof_core.api.references import find_run
 from oloproof_core.api.run import Run
 from oloproof_core.cli.options import policy_option, run_argument, store_option
 from oloproof_core.cli.terminal import say
+from oloproof_core.errors import count
 from oloproof_core.gate.checking import load_policy
 from oloproof_core.gate.metadata import metadata_of
 
@@ -31,6 +32,10 @@ def export(
     chosen = None
     if policy is not None:  # It may be the policy that this run is to be the baseline for.
         chosen = load_policy(policy, stored.record, lambda: metadata_of(stored), may_compare=True)
-    written = export_run(Run(stored, chosen), Path(out or stored.id), with_text=not no_text)
+    run = Run(stored, chosen)
+    written = export_run(run, Path(out or stored.id), with_text=not no_text)
     *first, last = map(str, written)
     say(f"wrote {', '.join(first)} and {last}")
+    if run.errors:
+        lacking = count(sum(run.errors.values()), "case")
+        say(f"note: it has {lacking} with no verdict, and so makes a weak baseline", "yellow")

@@ -2,7 +2,7 @@
 
 import click
 
-from oloproof_core.api.run import assessment_of, load_run
+from oloproof_core.api.comparison import behind, load_result
 from oloproof_core.cli.options import (
     json_option,
     policy_option,
@@ -24,10 +24,13 @@ from oloproof_core.errors import ConfigError
 def gate(
     run_id: str, policy: str | None, slices: list[str], store: str | None, as_json: bool
 ) -> None:
-    """Decide on a stored run, with the labels and validations that exist now."""
-    run = load_run(run_id, policy, store)
+    """Decide on a stored run, with the labels and validations that exist now.
+
+    A run that was made with --baseline is decided with that baseline.
+    """
+    run = load_result(run_id, None, policy, store)
     if run.gate is None:
-        baseline_id = assessment_of(run).run.record.baseline_id
+        baseline_id = behind(run).run.record.baseline_id
         compare = f", or use `oloproof compare {run.id} {baseline_id}`" if baseline_id else ""
         raise ConfigError(
             f"{run.id} has no policy that decides on one run. Give --policy FILE{compare}."

@@ -46,7 +46,8 @@ def _row(point: HistoryPoint) -> list[object]:
     if point.evaluator_changed:
         changed.append("evaluator")
     about = [run.id, local_time(run.created), run.tags.get("commit", "")[:7], run.system]
-    return [*about, *interval_cells(point.metric, signed=False), ", ".join(changed)]
+    interval = interval_cells(point.metric, signed=point.metric.kind == "preference")
+    return [*about, *interval, ", ".join(changed)]
 
 
 def _as_data(point: HistoryPoint) -> dict[str, object]:

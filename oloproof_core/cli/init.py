@@ -20,7 +20,7 @@ _LEFTOVERS = {"__pycache__", ".oloproof"}
     metavar="NAME",
     default="minimal",
     show_default=True,
-    help="minimal, agent, conversation, recorded or simulation.",
+    help="minimal, agent, causes, conversation, recorded or simulation.",
 )
 def init(folder: Path, example: str) -> None:
     """Write a project to start from. No file is overwritten."""

@@ -128,8 +128,13 @@ def _list(run: Run, cases: Iterable[CaseResult], kind: str, tells: Tells) -> Non
                 is_told = kind == "missing" and judgment.missing  # Its verdict gives the cause.
                 with_why = kind in ("failing", "matching", "missing") and not is_told
                 reason = judgment.rationale if with_why else None
+                if reason:  # Its verdict names the turn.
+                    reason = reason.removeprefix(f"turn {judgment.metadata.get('turn')}, ")
                 why = f": {one_line(reason, LONGEST_REASON)}" if reason else ""
                 told.append(f"{name}: {verdict(judgment)}{why}")
         say(f"{_name(run, case)}  {'; '.join(told)}")
-    hint = f" Read one with `oloproof inspect {run.id} --case ID`." if ids else ""
+    reference = run.imported_from or run.id
+    hint = f" Read one with `oloproof inspect {reference} --case ID`." if ids else ""
+    if kind == "failing" and run.errors:
+        hint += f" --missing lists the {count(sum(run.errors.values()), 'case')} with no verdict."
     say(f"{count(len(ids), f'{kind} case')} of {run.n_cases:,}.{hint}", "bold")

@@ -67,6 +67,8 @@ def export(
     cases = draw_cases(stored, info, draw)
     sheet.write_sheet(out, stored, info, draw, cases)
     say(f'wrote {count(len(cases), "case")} to {out}. Fill in "label" with {wanted(scale)}.')
+    if len(cases) < sample and info.spent:
+        say("The others were in the sample that this judge's examples came from. Add cases.")
     say(f"Next: `oloproof labels import {out} --by NAME`.")
 
 

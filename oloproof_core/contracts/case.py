@@ -53,7 +53,7 @@ class Judgment:
             fail is good reads it as missing, so that an error never helps.
         errored_parts: The numbers, from 1, of the parts that failed in that way.
         out_of_range: Filled in by Oloproof: the score disproved the evaluator's `score_range`.
-        matched: Those of the evaluator's `patterns` that matched something in this case.
+        matched: Those of the evaluator's `names_to_match` that matched something in this case.
 
     Example:
         return Judgment(False, "it promised a refund", {"turn": 2})

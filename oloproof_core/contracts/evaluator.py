@@ -69,7 +69,7 @@ class Evaluator(Options):
         return None
 
     @property
-    def patterns(self) -> tuple[str, ...]:
+    def names_to_match(self) -> tuple[str, ...]:
         """Names that its verdicts rest on, such as those of tools, which a user may mistype.
 
         Each judgment lists the ones that it `matched`. One that no case matched gets a note, and
@@ -93,10 +93,10 @@ class Evaluator(Options):
 
     def identity(self) -> dict[str, Any]:
         """All that decides its judgments, as JSON data. Runs compare only where this is equal."""
-        options = self._options(leaving_out={"criterion"})
+        options = self._options_in_the_id(leaving_out={"criterion"})
         return {"type": type(self).__name__, **options, "code": self._code()}
 
-    def _options(self, leaving_out: set[str]) -> dict[str, Any]:
+    def _options_in_the_id(self, leaving_out: set[str]) -> dict[str, Any]:
         """Its fields as JSON data, without any `Added` one that is at its default."""
         excluded = set(leaving_out)
         for name, field in type(self).model_fields.items():

@@ -54,7 +54,7 @@ class EvaluatorInfo(Stored):
             uses_model=evaluator.uses_model,
             rubric=evaluator.rubric,
             identity=identity,
-            patterns=evaluator.patterns,
+            patterns=evaluator.names_to_match,
         )
 
     @property
@@ -131,6 +131,8 @@ class RunRecord(Stored):
     system: SystemInfo
     system_options: dict[str, str] | None = None
     """A digest of each of the system's options. None in a run that is older than this field."""
+    measured_by: str | None = None
+    """A digest of the prices, and of any recorded measurements, that it was given."""
     concurrency: int | None = None
     """How many cases the system had at once, which bears on its latency."""
     suite: SuiteInfo
@@ -140,6 +142,8 @@ class RunRecord(Stored):
     policy: dict[str, Any] | None = None
     plugins: dict[str, str] = {}
     judged_from: str | None = None
+    answered: str | None = None
+    """For outputs that were judged again, when the run that made them began."""
     early_stop_seed: int | None = None
     """The seed that shuffled the cases, where early stopping was on."""
     stopped_after: int | None = None
@@ -149,6 +153,8 @@ class RunRecord(Stored):
     tags: dict[str, str] = {}
     baseline_id: str | None = None
     """The run that it was made to be compared with."""
+    keeps_baseline: bool = False
+    """Whether the commands that decide on it later do so with that baseline."""
     n_candidates: int = 1
     """How many candidates, this one included, share the chance of a false PASS."""
     imported_from: str | None = None
@@ -164,6 +170,11 @@ class RunRecord(Stored):
     @property
     def criteria(self) -> dict[str, EvaluatorInfo]:
         return {info.criterion: info for info in self.evaluators}
+
+    @property
+    def reference(self) -> str:
+        """What to call it in a command: an exported run is in no store."""
+        return self.imported_from or self.id
 
     @property
     def has_text(self) -> bool:

@@ -53,7 +53,7 @@ def import_reference(reference: Any) -> Any:
     except (Exception, SystemExit) as error:
         raise ConfigError(
             f'cannot import "{reference}": {describe(error).rstrip(".")}. '
-            f"Check that `import {module}` works from {folder}."
+            f"Check that `import {module}` works from {folder}, or add its folder to PYTHONPATH."
         ) from error
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
+from pydantic import ValidationError
+
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.contracts.references import import_reference
@@ -57,7 +59,13 @@ def build(kind: str, base: Callable[..., T], spec: Any, **overrides: Any) -> T:
         lacking = sorted(cls.__abstractmethods__)
         if lacking:
             raise ConfigError(f"{cls.__name__} does not define {listing(lacking)}. Write it.")
-        return cls(*bare, **options | overrides)
+        try:
+            return cls(*bare, **options | overrides)
+        except ValidationError:  # Ours become ConfigErrors, so this is from its own __init__.
+            raise ConfigError(
+                f"{cls.__name__} cannot set attributes. Declare each option as a field, such as "
+                "`limit: int = 3`, and write no __init__."
+            ) from None
 
 
 def _with_options(extension: T, options: dict[str, Any]) -> T:

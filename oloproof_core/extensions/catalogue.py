@@ -39,6 +39,7 @@ NEEDS = {
 }
 EXAMPLE_NEEDS = {
     "agent": ("agents",),
+    "causes": ("agents", "triage", "fake-provider"),
     "conversation": ("conversation", "fake-provider", "clustered-analysis"),
     "recorded": ("conversation", "fake-provider"),
     "simulation": ("simulator", "fake-provider"),

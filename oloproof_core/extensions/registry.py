@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
 from oloproof_core.errors import ConfigError, MissingPluginError, describe, listing, suggest
-from oloproof_core.extensions.catalogue import install_command, plugin_offering
+from oloproof_core.extensions.catalogue import ROW_FILTERS, install_command, plugin_offering
 from oloproof_core.extensions.loading import ALLOW_LIST, Plugin, load_plugins
 from oloproof_core.hookspecs import KINDS, Extension
 
@@ -100,6 +100,11 @@ def _exported(name: str, *kinds: str) -> Any:
     if name[:1].isupper():
         _raise_if_ours(name)
     return None
+
+
+def row_filter_names() -> set[str]:
+    """The options of a dataset that filter its rows, whether or not ours are installed."""
+    return {*ROW_FILTERS, *(offer.extension.name for offer in offers("row_filters"))}
 
 
 def versions_of(packages: Iterable[str]) -> dict[str, str]:

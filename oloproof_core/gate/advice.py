@@ -25,7 +25,10 @@ class Situation(NamedTuple):
     """What advice needs to know beside a rule's metric."""
 
     run: RunRecord
-    baseline_id: str | None
+    baseline: str | None
+    """What to call the baseline in a command, for a rule that compares."""
+    baseline_has_gaps: bool
+    """Whether the baseline lacks a verdict on the rule's criterion, or has a fail from an error."""
     level: float
     judge: Agreement | None
     labelled: bool
@@ -39,7 +42,7 @@ class Situation(NamedTuple):
 def next_step(
     rule: Rule, state: State, reasons: tuple[str, ...], estimate: Estimate, situation: Situation
 ) -> str:
-    metric, run_id = estimate.metric, situation.run.id
+    metric, run_id = estimate.metric, situation.run.reference
     if state is State.FAIL:
         return _failure(rule, estimate, run_id)
     if "policy_requires_review" in reasons:
@@ -135,9 +138,15 @@ def _not_validated(metric: Metric, situation: Situation) -> str:
         first = "This run has labels, so"
     validate = f"`oloproof evaluators validate {metric.criterion} --by NAME`"
     again = "gate again"
-    if situation.baseline_id:
-        again = f"then `oloproof compare {situation.run.id} {situation.baseline_id}`"
-    return f"{why} {first} run {validate} and {again}."
+    if situation.baseline and not situation.run.keeps_baseline:
+        again = f"then `oloproof compare {situation.run.id} {situation.baseline}`"
+    steps = [f"{why} {first} run {validate} and {again}."]
+    n_spent = len(situation.run.criteria[metric.criterion].spent)
+    if n_spent:
+        steps.append(f"The {n_spent} cases that its examples came from cannot count: use others.")
+    elif not situation.judge_changed:
+        steps.append("If that was done elsewhere, name its file under `validations` in the policy.")
+    return " ".join(steps)
 
 
 def _no_observations(rule: Rule, metric: Metric, situation: Situation) -> str:
@@ -172,9 +181,11 @@ def _mend_missing(metric: Metric, situation: Situation) -> str:
             "see the run's errors and notes."
         )
     else:
-        ids = filter(None, (situation.run.id, situation.baseline_id))
-        commands = " or ".join(f"`oloproof inspect {run_id} --missing`" for run_id in ids)
-        steps.append(f"{commands} shows why; remove the cause and resume the run.")
+        runs = [situation.run.reference]
+        if situation.baseline and situation.baseline_has_gaps:
+            runs.append(situation.baseline)
+        commands = " or ".join(f"`oloproof inspect {run} --missing`" for run in runs)
+        steps.append(f"{commands} shows why. Remove the cause, and run again or `--resume`.")
     return " ".join(steps)
 
 

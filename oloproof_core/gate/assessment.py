@@ -5,7 +5,7 @@ from functools import cache, cached_property, partial
 from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.measures import CORRECTED
 from oloproof_core.contracts.case import Judgment
-from oloproof_core.contracts.records import Status
+from oloproof_core.contracts.records import EvaluatorInfo, Status
 from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.advice import Situation, next_step
 from oloproof_core.gate.checking import criterion_of, is_measurement
@@ -130,10 +130,18 @@ class Assessment:
         lost = [*pairing.removed, *pairing.edited] if rule.compares or rule.is_checklist else []
         return Situation(
             run=self.run.record,
-            baseline_id=self.baseline.id if self.baseline and rule.compares else None,
+            baseline=self.baseline.record.reference if self.baseline and rule.compares else None,
+            baseline_has_gaps=info is not None and rule.compares and self._baseline_has_gaps(info),
             level=self.metrics.level,
             judge=self.judges.get(criterion),
             labelled=info is not None and not trusted and bool(sampled_cases(self.run, info)),
             judge_changed=any(validation.criterion == criterion for validation in validations),
             lost_cases=[case_id for case_id in lost if not self.policy.allows_removing(case_id)],
         )
+
+    def _baseline_has_gaps(self, info: EvaluatorInfo) -> bool:
+        for case in self.metrics.tally(info.criterion, "paired", ()):
+            for verdict in case.baseline or ():
+                if verdict.with_errors_missing().missing or None in verdict.parts:
+                    return True
+        return False

@@ -40,6 +40,7 @@ def load_policy(
             _check_rule(rule, record, baseline)
             if baseline or not rule.compares:
                 _check_cases(rule, [record, baseline or record], metadata)
+            _check_direction(rule, policy)
             if rule.id in ids:
                 raise ConfigError("two rules have this id. Give each its own.")
             ids.add(rule.id)
@@ -145,6 +146,16 @@ def _check_criterion_rule(rule: Rule, measure: Measure, record: RunRecord) -> No
         _check_bars(rule, 0.0, 1.0)
     else:
         _check_bars(rule, measure.low, measure.high)
+
+
+def _check_direction(rule: Rule, policy: Policy) -> None:
+    """A count is of the cases that are False, which are the good ones if True is to be rare."""
+    rates = [other for other in policy.rules if other.metric == rule.metric and not other.counts]
+    if rule.counts and rates and all(other.accepts[0] is None for other in rates):
+        raise ConfigError(
+            f'it counts the cases where {rule.metric} is false, but rule "{rates[0].id}" wants '
+            "it to be false. To allow no case where it is true, write {max: 0, scope: suite}."
+        )
 
 
 def _check_bars(rule: Rule, low: float, high: float) -> None:

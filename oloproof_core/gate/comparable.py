@@ -42,7 +42,8 @@ def how_to_mend(baseline: RunRecord) -> str:
         return f"Give the baseline the same ones with `oloproof judge {baseline.id}`."
     return (
         "The baseline was exported without its text, so it cannot be judged again. Run the "
-        "baseline's system with these evaluators, and then `oloproof export latest --no-text`."
+        "baseline's system with these evaluators, and then "
+        f"`oloproof export latest --no-text --out {baseline.imported_from}`."
     )
 
 

@@ -1,11 +1,13 @@
 """What a reader of a run or of a comparison should know beside its metrics."""
 
 from oloproof_core.analysis.measures import CORRECTED
+from oloproof_core.contracts.data import as_text
 from oloproof_core.contracts.records import RunRecord
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import count, listing
 from oloproof_core.gate.assessment import Assessment
 from oloproof_core.gate.comparable import how_to_mend
+from oloproof_core.gate.metadata import spellings
 
 
 def run_notes(assessment: Assessment, metrics: dict[str, Metric]) -> list[str]:
@@ -40,8 +42,20 @@ def run_notes(assessment: Assessment, metrics: dict[str, Metric]) -> list[str]:
             notes.append(
                 f"min_failure_recall does not apply to {info.criterion}, which has no fails"
             )
-        for pattern in assessment.metrics.unmatched_patterns(info):
-            notes.append(f'{info.criterion}: "{pattern}" matches nothing in the whole run')
+        if judged and judged.n_observed:
+            for pattern in assessment.metrics.unmatched_patterns(info):
+                notes.append(f'{info.criterion}: "{pattern}" matches nothing in the whole run')
+    return notes + _unmatched_choices(assessment)
+
+
+def _unmatched_choices(assessment: Assessment) -> list[str]:
+    """A `where` that matches no case is refused. One of its several values may still be a slip."""
+    notes = []
+    for rule in assessment.rules:
+        for key, choices in rule.where.items():
+            for choice in choices if isinstance(choices, list | tuple) and len(choices) > 1 else ():
+                if not any(assessment.evidence.new.selected(((key, spellings(choice)),))):
+                    notes.append(f'rule "{rule.id}": no case has {key} {as_text(choice)}')
     return notes
 
 
@@ -71,6 +85,9 @@ def comparison_notes(assessment: Assessment, baseline: RunRecord) -> list[str]:
             notes.append(
                 f"{_cases(others, how)}. Such a case is missing in differences and checklists"
             )
+    is_guarded = any(rule.compares or rule.is_checklist for rule in assessment.rules)
+    if (pairing.removed or pairing.edited) and assessment.rules and not is_guarded:
+        notes.append("no rule guards against removing or editing a case. Add `max_regressions`")
     if pairing.retagged:
         notes.append(f"{_cases(pairing.retagged, 'with other metadata')}. `where` matches either")
 
@@ -85,6 +102,11 @@ def comparison_notes(assessment: Assessment, baseline: RunRecord) -> list[str]:
     dropped = [name for name in dropped if name not in candidate.criteria]
     if dropped:
         notes.append(f"only the baseline was judged on {listing(dropped)}")
+    if candidate.repeats != baseline.repeats:
+        notes.append(
+            f"the candidate has {count(candidate.repeats, 'repeat')} and the baseline "
+            f"{baseline.repeats}. With more, a case has more chances to fail"
+        )
     if len({candidate.concurrency, baseline.concurrency} - {None}) == 2:
         notes.append(
             f"the candidate ran at a concurrency of {candidate.concurrency} and the baseline at "

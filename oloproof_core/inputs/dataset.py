@@ -57,6 +57,8 @@ class Suite(Dataset):
         self.reader_package = reader_package
         self.artifact_kinds: set[str] = set()
         self.has_recordings = False
+        self.measurements_checksum = 0
+        """Like the digest, it does not depend on the rows' order."""
         self.sampled = False
         self.incomplete = False
         self._n_malformed = 0
@@ -93,6 +95,8 @@ class Suite(Dataset):
             )
         self._length += 1
         self.has_recordings |= checked.recorded is not None
+        if checked.measurements:
+            self.measurements_checksum += int(digest([checked.id, checked.measurements]), 16)
         self.artifact_kinds.update(row.get("artifacts") or {})
 
     def add_malformed(self, case_id: str, where: str) -> None:

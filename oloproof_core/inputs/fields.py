@@ -52,7 +52,8 @@ def unknown_key(key: str) -> str:
         return f'unknown key "{key}". Did you mean "{match}"?'
     return (
         f'unknown key "{key}". A row has {", ".join(ROW_KEYS)}. '
-        'Move it under "metadata", or map your columns with `fields`.'
+        'Move it under "metadata", or map your columns with `fields`. In CSV, call it '
+        f'"metadata.{key}".'
     )
 
 

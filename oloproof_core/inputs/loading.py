@@ -7,7 +7,6 @@ from oloproof_core.contracts.options import Options, located, mapping
 from oloproof_core.errors import ConfigError
 from oloproof_core.extensions import registry
 from oloproof_core.extensions.building import build
-from oloproof_core.extensions.catalogue import ROW_FILTERS
 from oloproof_core.inputs.dataset import Dataset, Suite
 from oloproof_core.inputs.reader import DatasetReader, MalformedRow, RowFilter, Source
 
@@ -107,7 +106,7 @@ def _format(asked: DatasetSpec, source: Source) -> str:
 
 def _take_filters(options: dict[str, Any]) -> list[RowFilter]:
     """Build the row filters that the options name, and remove their keys."""
-    names = {*ROW_FILTERS, *(offer.extension.name for offer in registry.offers("row_filters"))}
+    names = registry.row_filter_names()
     filters = []
     for name in [key for key in options if key in names]:
         value = options.pop(name)

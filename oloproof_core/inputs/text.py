@@ -28,8 +28,8 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     except UnicodeError:
         advice = "Save it as UTF-8"
         if encoding:
-            advice += ', or name its encoding with the `encoding` option, such as "cp1252" or '
-            advice += '"utf-16"'
+            advice += ", or name its encoding with the `encoding` option (--encoding), such as "
+            advice += '"cp1252" or "utf-16"'
         raise ConfigError(
             f"{path}: the file is not {encoding or 'utf-8'} text. {advice}."
         ) from None

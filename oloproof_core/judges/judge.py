@@ -114,7 +114,7 @@ class Judge(ChatModel, Evaluator):
         """Its options, its prompt and its provider's name, but not the server's address."""
         identity = {
             "type": type(self).__name__,
-            **self._options(leaving_out=_NOT_IN_THE_ID),
+            **self._options_in_the_id(leaving_out=_NOT_IN_THE_ID),
             "provider": self.provider.name,
             "prompt": [self._instructions(), self.rubric],
             "scale": asdict(self.scale),
@@ -127,9 +127,9 @@ class Judge(ChatModel, Evaluator):
 
     async def evaluate(self, case: CaseContext) -> Judgment:
         """Ask the model. A reply that cannot be read gives a missing judgment."""
-        return await self._ask(case, self._message(case))
+        return await self._ask_for_verdict(case, self._message(case))
 
-    async def _ask(self, case: CaseContext, shown: str) -> Judgment:
+    async def _ask_for_verdict(self, case: CaseContext, shown: str) -> Judgment:
         metadata: dict[str, Any] = {"provider_model": self.model}
 
         def read(reply: ModelReply) -> Judgment:

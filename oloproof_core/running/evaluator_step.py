@@ -10,7 +10,7 @@ from oloproof_core.contracts.scale import PREFERENCE, is_number
 from oloproof_core.errors import CaseError, describe
 from oloproof_core.running.current import ATTEMPT, Attempt
 from oloproof_core.running.failures import explain_failure
-from oloproof_core.running.session import session
+from oloproof_core.running.session import add_note, session
 from oloproof_core.running.threads import call, within
 from oloproof_core.store.rows import StoredCase, StoredJudgment
 
@@ -76,6 +76,11 @@ def _on_scale(evaluator: Evaluator, judgment: Judgment) -> Judgment:
         # A model that answers off its scale has slipped. Code that does so disproves the range.
         is_score = is_number(judgment.value) and not math.isnan(float(judgment.value))
         disproves = is_score and scale.score_range is not None and not evaluator.uses_model
+        if scale.pass_fail and not evaluator.uses_model:
+            add_note(
+                f"{evaluator.criterion} must return True, False or Judgment(value, rationale). For "
+                "scores or categories, give it a `scale`, or `score_range` or `categories`"
+            )
         return Judgment(missing=str(error), out_of_range=disproves)
     return replace(judgment, value=value, passed=scale.passes(value))
 

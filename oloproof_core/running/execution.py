@@ -43,7 +43,7 @@ async def execute(
     watcher = EarlyStop(plan.policy, run) if plan.policy and plan.settings.early_stop else None
     session = Session(plan.settings, notes=dict.fromkeys(record.notes), stop=stop)
     session.used_before.update(used_before)
-    logbook = _Logbook(record, session)
+    logbook = _Logbook(record, session, plan.is_baseline)
     executor = None if stop else plan.executor
 
     # An executor that cannot start refuses the run, so it comes before anything is stored.
@@ -86,8 +86,9 @@ def _store_cases(plan: RunPlan, store: Store) -> None:
 class _Logbook:
     """Keeps a run's record up to date: what it has used, and how it ended."""
 
-    def __init__(self, record: RunRecord, session: Session) -> None:
+    def __init__(self, record: RunRecord, session: Session, is_baseline: bool) -> None:
         self._record = record
+        self._is_baseline = is_baseline
         self._session = session
 
     def current(self) -> RunRecord:
@@ -121,7 +122,10 @@ class _Logbook:
             self._break_off(FatalError("its results could not be stored."))
             raise
         finally:
-            if self._record.stop_reason:
+            if self._record.stop_reason and self._is_baseline:  # Its candidate says how to go on.
+                why = self._record.stop_reason.rstrip(".")
+                log.warning("the baseline %s did not finish: %s.", self._record.id, why)
+            elif self._record.stop_reason:
                 log.warning(
                     "%(id)s did not finish: %(why)s. Finished work is kept. Go on with "
                     '`--resume %(id)s`, or in Python evaluate(..., resume="%(id)s").',

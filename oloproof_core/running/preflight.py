@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from oloproof_core.analysis.measures import CORRECTED, measures
-from oloproof_core.contracts.data import printable
+from oloproof_core.contracts.data import digest, printable
 from oloproof_core.contracts.evaluator import Evaluator
 from oloproof_core.contracts.executor import Executor
 from oloproof_core.contracts.options import located
@@ -49,6 +49,7 @@ class RunPlan:
     settings: Settings
     policy: Policy | None = None
     resuming: bool = False
+    is_baseline: bool = False
     kept_criteria: Sequence[str] = ()
     """Those whose judgments are taken over from the source, as they were made alike."""
 
@@ -72,12 +73,20 @@ def prepare_evaluators(specs: Any, settings: Settings) -> list[Evaluator]:
         with located(f'evaluator "{evaluator.criterion}"'):
             if evaluator.criterion in ready:
                 raise ConfigError("two evaluators have this criterion. Give each its own.")
+            _check_properties(evaluator)
             if CORRECTED in evaluator.scale.categories:
                 raise ConfigError(
                     f'"{CORRECTED}" names a metric. Call the category something else.'
                 )
             ready[evaluator.criterion] = evaluator.prepare(settings.judge_defaults)
     return list(ready.values())
+
+
+def _check_properties(evaluator: Evaluator) -> None:
+    """Python reads the base's property before a subclass's field of the same name."""
+    for name in ("scale", "requires", "uses_model"):
+        if name in type(evaluator).model_fields:
+            raise ConfigError(f'"{name}" would be ignored as a field. Make it a @property.')
 
 
 def plan_run(
@@ -166,7 +175,9 @@ def _describe(
     )
     if system is None and isinstance(source, StoredRun):
         return _judging_again(record, source.record)
-    record = record.changed(tags=git_tags() | record.tags)
+    recorded = source.measurements_checksum if isinstance(source, Suite) and not system else 0
+    prices = {model: price.model_dump() for model, price in settings.prices.items()}
+    record = record.changed(tags=git_tags() | record.tags, measured_by=digest([recorded, prices]))
     if system is None:
         return record
     return record.changed(system_options=system_options(system), concurrency=settings.slots.system)
@@ -190,6 +201,9 @@ def _judging_again(record: RunRecord, earlier: RunRecord) -> RunRecord:
     rerun = earlier.usage.get("errors_rerun")
     return record.changed(
         judged_from=earlier.id,
+        answered=earlier.answered or earlier.created,
+        baseline_id=earlier.baseline_id if earlier.keeps_baseline else None,
+        keeps_baseline=earlier.keeps_baseline,
         repeats=earlier.repeats,
         concurrency=earlier.concurrency,
         early_stop_seed=earlier.early_stop_seed,

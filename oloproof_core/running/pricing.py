@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import cache
 
-from oloproof_core.contracts.measurements import Measurement, PriceList, Usage
+from oloproof_core.contracts.measurements import PriceList, Usage
 from oloproof_core.extensions import registry
 from oloproof_core.running.session import add_note, session
 from oloproof_core.running.settings import Price
@@ -12,7 +12,7 @@ from oloproof_core.running.settings import Price
 MILLION = 1_000_000
 
 
-def usage_totals(calls: Sequence[Usage | None]) -> dict[str, Measurement]:
+def usage_totals(calls: Sequence[Usage | None]) -> dict[str, float | None]:
     """Each total is missing if any call lacks its share of it. With no call there is none."""
     if not calls:
         return {}

@@ -29,6 +29,7 @@ def resume_plan(plan: RunPlan, stored: StoredRun) -> RunPlan:
         judged_from=earlier.judged_from,
         tags=earlier.tags | plan.settings.tags,
         baseline_id=plan.record.baseline_id or earlier.baseline_id,
+        keeps_baseline=plan.record.keeps_baseline or earlier.keeps_baseline,
         n_candidates=earlier.n_candidates,
     )
     if earlier.concurrency not in (None, record.concurrency):
@@ -54,6 +55,8 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
         for option, then in earlier.system_options.items():
             if new.system_options.get(option) != then:
                 return f'the system is another one, or has another "{option}"'
+    if earlier.measured_by not in (None, new.measured_by):
+        return "its `prices` or its recorded measurements were others"
     if new.baseline_id != earlier.baseline_id and any(info.pairwise for info in new.evaluators):
         return f"it was judged against {earlier.baseline_id}, which is not the baseline now"
     return what_differs(new, earlier)

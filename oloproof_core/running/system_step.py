@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from oloproof_core.contracts.data import to_json
+from oloproof_core.contracts.measurements import Measurement
 from oloproof_core.contracts.secrets import hide_keys_in
 from oloproof_core.contracts.system import System
 from oloproof_core.running.current import ATTEMPT, Attempt
@@ -60,6 +61,10 @@ async def run_system(system: System, case: StoredCase) -> Outcome:
 
 
 def _measurements(meter: Meter, complete: bool) -> str:
-    found = {"latency": round(meter.seconds(), 6)} | usage_totals(list(meter.calls))
-    found |= dict(meter.values)  # What the system measured itself comes first.
+    totals = usage_totals(list(meter.calls))
+    found: dict[str, Measurement] = {"latency": round(meter.seconds(), 6), **totals}
+    found |= dict(meter.values)
+    for name in totals.keys() & meter.values.keys():  # Such as a search's fee, beside a model's.
+        total, own = totals[name], found[name]
+        found[name] = total + own if total is not None and isinstance(own, int | float) else None
     return json.dumps(found if complete else dict.fromkeys(found))

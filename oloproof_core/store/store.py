@@ -65,7 +65,7 @@ class Store(Database):
         latest = re.fullmatch(r"latest(?:~(\d{1,9}))?", reference)
         if latest:
             back = int(latest[1] or 0)
-            found = ids[back : back + 1]
+            found = run_ids(self, imported=False)[back : back + 1]
         elif reference:
             found = [each for each in ids if each.startswith((reference, f"run_{reference}"))]
         else:
@@ -79,14 +79,18 @@ class Store(Database):
         return found[0]
 
     def _newest_tagged(self, key: str, value: str) -> str:
+        """Old outputs do not become the newest by being judged again."""
+        tagged = []
         for run in self.runs():
             record = run.record
             is_own = record.status is Status.FINISHED and record.imported_from is None
             if is_own and record.tags.get(key) == value:
-                return run.id
-        raise ConfigError(
-            f"no finished run in {self.folder} has the tag {key}={value}. See `oloproof runs`."
-        )
+                tagged.append(record)
+        if not tagged:
+            raise ConfigError(
+                f"no finished run in {self.folder} has the tag {key}={value}. See `oloproof runs`."
+            )
+        return max(tagged, key=lambda record: record.answered or record.created).id
 
     def add_run(self, record: RunRecord, rows: Iterable[SuiteRow], outputs: bool) -> None:
         """Store a run with all its cases and, if `outputs`, their recordings."""

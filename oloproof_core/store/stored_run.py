@@ -165,9 +165,11 @@ class StoredRun:
         return bool(self.store.query("SELECT 1 FROM attachments WHERE run = ? LIMIT 1", self.id))
 
 
-def run_ids(store: Database) -> list[str]:
-    """Newest first."""
-    return [run_id for (run_id,) in store.query("SELECT id FROM runs ORDER BY rowid DESC")]
+def run_ids(store: Database, *, imported: bool = True) -> list[str]:
+    """Newest first. Unless `imported`, without the copies of exported folders."""
+    folder = "iif(json_valid(record), json_extract(record, '$.imported_from'), NULL)"
+    sql = f"SELECT id FROM runs WHERE ? OR {folder} IS NULL ORDER BY rowid DESC"
+    return [run_id for (run_id,) in store.query(sql, imported)]
 
 
 def stored_runs(store: Database) -> list[StoredRun]:

@@ -1,6 +1,7 @@
 """Assertions on a gate, and on the extensions that can be tried in an ordinary run."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from tempfile import TemporaryDirectory
@@ -8,11 +9,12 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import ValidationError
 
-from oloproof_core.api.comparison import Comparison
+from oloproof_core.api.comparison import Comparison, behind
 from oloproof_core.api.evaluating import evaluate
 from oloproof_core.api.run import Run
 from oloproof_core.contracts.case import CaseResult, Judgment
 from oloproof_core.contracts.system import ArtifactKind, Block
+from oloproof_core.errors import listing
 from oloproof_core.extensions.artifacts import artifact_kind
 from oloproof_core.extensions.building import build_evaluator, build_system
 
@@ -45,6 +47,11 @@ def assert_gate(result: Run | Comparison) -> None:
         require(run.status == "finished", f"{why}\n{result!r}")
     require(result.gate, f"nothing was decided. Give `policy=`.\n{result!r}")
     require(result.exit_code == 0, f"the gate blocks this release.\n{result!r}")
+    assessment = behind(result)
+    undecided = [rule.id for rule in assessment.policy.rules if rule not in assessment.rules]
+    if undecided:
+        message = f"only a comparison decides {listing(undecided)}. Use evaluate_comparison."
+        warnings.warn(message, stacklevel=2)
 
 
 def check_evaluator(

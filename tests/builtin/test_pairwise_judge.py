@@ -239,3 +239,28 @@ def test_llmbar_gives_the_published_figures(shared, cli, limits):
     label_in_a_sheet(cli, both.candidate, [sign[pair["human"]] for pair in pairs])
     right_twice = sum(pair["judge"] == pair["judge_swapped"] == pair["human"] for pair in pairs)
     assert len(validate(cli)["disagreements"]) == 419 - right_twice
+
+
+def test_an_error_in_the_baselines_transcript_is_no_win():
+    def recorded(**turn):
+        transcript = {"turns": [{"index": 1, "asked": "?"} | turn], "declared_turns": 1}
+        row = {"input": 0, "output": "new" if turn["answer"] else "old"}
+        return [row | {"artifacts": {"conversation/v1": transcript}}]
+
+    failed = recorded(answer=None, error="HTTP 500")
+    baseline = evaluate(dataset=failed, evaluators=[ExactMatch()])
+    comparison = evaluate_comparison(
+        candidate=None,
+        baseline=baseline,
+        dataset=recorded(answer="Hello"),
+        evaluators=[ExactMatch(), judge_of([WIN])],
+    )
+    assert comparison.differences["better"].n_missing == 1
+
+
+def test_history_has_its_metric(cli):
+    rows = [{"input": n} for n in range(4)]
+    judge = judge_of([WIN, WIN, WIN, LOSS])
+    evaluate_comparison(candidate=new, baseline=old, dataset=rows, evaluators=[ExactMatch(), judge])
+    (point,) = cli("history", "better", "--json").json()["better"]
+    assert point["metric"]["estimate"] == 0.5

@@ -35,7 +35,7 @@ def test_init_overwrites_nothing(cli):
         ("run", "no oloproof.yaml here"),
         ("run absent.yaml", "absent.yaml: No such file"),
         ("gate latest", "no runs are stored"),
-        ("init --example chat here", "Choose from: agent, conversation"),
+        ("init --example chat here", "Choose from: agent, causes"),
         ("plan --rate 90 --min 80", "written like 0.8 or 80%"),
         ("plan --rate 0.9", "--rate with --min or --max"),
         ("runs delete", "say what to delete"),

@@ -228,3 +228,50 @@ def test_turns_and_categories_can_be_counted(run_of):
     assert run_of([(True, False, False), (True, True)], turns=True, rules=rules).exit_code == 0
     scale = {"categories": ("good", "fair", "bad"), "passing": ("good", "fair")}
     assert run_of(["good", "fair", "bad"], rules=[{"max_failures": 0}], **scale).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "wanted"),
+    [
+        (["critical", "billing"], "critical"),
+        ("Critical ", "critical"),
+        (1.0, 1),
+        (1, 1.0),
+        ("1", 1),
+        (True, "true"),
+    ],
+)
+def test_no_case_slips_out_of_a_where_by_its_spelling(run_of, value, wanted):
+    rules = [{"max_failures": 0, "where": {"tier": wanted}}]
+    result = run_of([True, False], metadata=[{"tier": wanted}, {"tier": value}], rules=rules)
+    assert decision(result).state == FAIL
+
+
+def test_one_value_of_a_where_that_no_case_has_gets_a_note(run_of):
+    rules = [{"max_failures": 0, "where": {"tier": ["critical", "hgih"]}}]
+    result = run_of([True, False], metadata=[CRITICAL, {"tier": "high"}], rules=rules)
+    assert result.notes == ['rule "r0": no case has tier hgih']
+
+
+@pytest.mark.parametrize(
+    ("rule", "good", "bad"),
+    [({"min": 1, "scope": "suite"}, True, False), ({"max": 0, "scope": "suite"}, False, True)],
+)
+def test_a_good_case_that_stops_applying_is_missing_either_way(compare, rule, good, bad):
+    assert decision(compare([(good, good), ("n/a", good)], rules=[rule])).state == UNDECIDED
+    assert decision(compare([(good, good), ("n/a", bad)], rules=[rule])).state == PASS
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [{"max_failures": 0}, {"max_regressions": 0}, {"metric": "ok^2", "min": 1, "scope": "suite"}],
+)
+def test_a_repeat_that_stops_applying_is_missing_where_all_used_to(compare, rule):
+    both, one = [True, True], [True, "n/a"]
+    assert decision(compare([(both, both), (one, both)], rules=[rule])).state == UNDECIDED
+    assert decision(compare([(both, both), (one, one)], rules=[rule])).state == PASS
+
+
+def test_a_count_is_refused_on_a_criterion_that_is_to_be_rare(run_of):
+    with pytest.raises(ConfigError, match=r"write \{max: 0, scope: suite\}"):
+        run_of([False], rules=[{"max": 0.2}, {"max_failures": 0}])

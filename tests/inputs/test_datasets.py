@@ -123,3 +123,10 @@ def test_any_text_survives_csv_and_jsonl(texts, delimiter):
     lines = "\n".join(json.dumps({"input": text}, ensure_ascii=False) for text in texts)
     assert [case.input for case in load_dataset("a.csv")] == texts
     assert [case.input for case in load("a.jsonl", lines)] == texts
+
+
+def test_a_dataset_flag_keeps_the_files_redaction(cli, project):
+    project(dataset={"path": "cases.jsonl", "redact": ["email"]})
+    Path("today.jsonl").write_text(json.dumps({"input": "ada@example.com", "expected": "x"}))
+    cli("run", "--dataset", "today.jsonl")
+    assert cli("inspect", "latest", "--case", "case_1", "--json").json()["input"] == "<EMAIL_1>"

@@ -238,3 +238,24 @@ def test_they_outlive_an_export_and_judging_again(project, cli, flags):
     row = strict_json(Path("saved/measurements.jsonl").read_text().splitlines()[0])
     assert row["measurements"]["cost"] == pytest.approx(COST)
     assert load_run("saved").measurements == load_run().measurements == first.measurements
+
+
+@pytest.mark.parametrize(("model", "cost"), [("ours", COST + 0.001), ("unheard-of", None)])
+def test_a_cost_of_the_systems_own_adds_to_that_of_its_calls(run, model, cost):
+    def bot(n):
+        current_case().measure("cost", 0.001)
+        record_usage(Usage(**CALL | {"model": model}))
+        return n
+
+    assert run(bot, n=1, prices=PRICES).case("c0").measurements["cost"] == pytest.approx(cost)
+
+
+def test_a_run_is_not_resumed_with_other_recorded_measurements_or_prices(run):
+    def rows(latency):
+        return [{"input": 1, "expected": 1, "output": 1, "measurements": {"latency": latency}}]
+
+    first = run(None, dataset=rows(1))
+    assert run(None, dataset=rows(1), resume=first.id).id == first.id
+    for changed in ({"dataset": rows(9)}, {"dataset": rows(1), "prices": PRICES}):
+        with pytest.raises(ConfigError, match="`prices` or its recorded measurements"):
+            run(None, resume=first.id, **changed)

@@ -103,7 +103,7 @@ class ToolCallsMatch(ConversationEvaluator):
         return paths
 
     @property
-    def patterns(self) -> tuple[str, ...]:
+    def names_to_match(self) -> tuple[str, ...]:
         return self.writes or ()
 
     @property
@@ -157,7 +157,7 @@ class ToolCallsMatch(ConversationEvaluator):
 
     def _patterns_matched(self, calls: list[Call]) -> tuple[str, ...]:
         matched = []
-        for pattern in self.patterns:
+        for pattern in self.names_to_match:
             if any(fnmatchcase(call.name, pattern) for call in calls):
                 matched.append(pattern)
         return tuple(matched)

@@ -99,8 +99,8 @@ class PerTurn(Evaluator):
         return "turns"
 
     @property
-    def patterns(self) -> tuple[str, ...]:
-        return self._inner.patterns
+    def names_to_match(self) -> tuple[str, ...]:
+        return self._inner.names_to_match
 
     @property
     def uses_model(self) -> bool:
