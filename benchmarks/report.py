@@ -25,32 +25,35 @@ WORDS = ("plan", "seat", "invoice", "refund", "team", "price", "include", "accou
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def conversation(number: int) -> dict[str, Any]:
-    """Questions of 12 words and answers of 50. About one turn in twenty fails."""
-    rng = random.Random(number)
-    turns = [
-        {
-            "index": index,
-            "asked": " ".join(rng.choices(WORDS, k=12)),
-            "answer": " ".join(rng.choices(WORDS, k=50)) + (" sorry" * (rng.random() < 0.05)),
-        }
-        for index in range(1, TURNS + 1)
-    ]
+def conversation(number: int, version: int) -> dict[str, Any]:
+    """Questions of 12 words and answers of 50. About one turn in twenty fails.
+
+    Every version is asked the same questions, and gives its own answers.
+    """
+    user = random.Random(number)
+    system = random.Random(f"{number} {version}")
+    turns: list[dict[str, Any]] = []
+    for index in range(1, TURNS + 1):
+        asked = " ".join(user.choices(WORDS, k=12))
+        answer = " ".join(system.choices(WORDS, k=50))
+        if system.random() < 0.05:
+            answer += " sorry"
+        turns.append({"index": index, "asked": asked, "answer": answer})
     return {
         "id": f"conv_{number}",
         "input": {"turns": [turn["asked"] for turn in turns]},
         "output": {"answer": turns[-1]["answer"]},
-        "metadata": {"channel": rng.choice(["web", "phone", "email"])},
-        "measurements": {"turn_latency": [rng.lognormvariate(0, 0.5) for _ in turns]},
+        "metadata": {"channel": user.choice(["web", "phone", "email"])},
+        "measurements": {"turn_latency": [system.lognormvariate(0, 0.5) for _ in turns]},
         "artifacts": {CONVERSATION: {"turns": turns, "declared_turns": TURNS}},
     }
 
 
-def judged(size: int, store: Path) -> Run:
+def judged(size: int, store: Path, version: int = 1) -> Run:
     """A stored run of this many conversations."""
     helpful = evaluator(lambda turn: "sorry" not in turn.output["answer"], criterion="helpful")
     return evaluate(
-        dataset=[conversation(number) for number in range(size)],
+        dataset=[conversation(number, version) for number in range(size)],
         evaluators=[ConversationCompleted(), PerTurn(evaluator=helpful)],
         policy={"rules": [{"id": "floor", "metric": "helpful", "min": 0.9}]},
         store=store,

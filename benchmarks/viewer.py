@@ -1,7 +1,7 @@
-"""What the viewer's pages cost on a large run: `python benchmarks/viewer.py [SIZE...]`.
+"""What the viewer's pages cost on large runs and comparisons: `python benchmarks/viewer.py`.
 
-It needs Linux. Each time is that of one HTTP request to a real `oloproof view`. A first load is the
-first since the viewer started, and a later one is the median of five.
+It needs Linux. Each time is that of one HTTP request to a real `oloproof view`, the first of its
+kind since that started. It prints a Markdown table, and exits with 1 if a target is missed.
 """
 
 import re
@@ -9,76 +9,121 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import httpx
-from report import TRIES, judged
+from report import judged
 
-SIZES = (10_000, 100_000)
+SMALL, LARGE = 10_000, 100_000
+MOST_SECONDS = 1
+MOST_GROWTH = 1.5
+WHOLE_RUN = "Meanwhile, reading every case"
+MEMORY = "Peak memory"
 
 
-def seconds(client: httpx.Client, address: str) -> float:
-    """How long one request takes."""
+class Visit:
+    """One person on one page, and the seconds that they wait for each thing."""
+
+    def __init__(self, client: httpx.Client, page: str, baseline: str) -> None:
+        self._client = client
+        self._page = page
+        self._baseline = baseline
+        self.seconds: dict[str, float] = {}
+
+    def get(self, path: str, **query: Any) -> httpx.Response:
+        """One request, as the page's script would make it."""
+        query["baseline"] = self._baseline
+        return self._client.get(self._page + path, params=query).raise_for_status()
+
+    def wait_for(self, what: str, path: str, **query: Any) -> httpx.Response:
+        """One request, timed."""
+        start = time.perf_counter()
+        reply = self.get(path, **query)
+        self.seconds[what] = time.perf_counter() - start
+        return reply
+
+    def wait_for_rows(self, what: str, **filters: Any) -> None:
+        """The time until the list has a row for these filters, however many requests that takes."""
+        start = time.perf_counter()
+        while not (found := self.get("/cases", **filters).json())["rows"]:
+            assert found["isPartial"], f"nothing matches {filters}"
+            self.get("/read-more", **filters)
+        self.seconds[what] = time.perf_counter() - start
+
+
+def browse(visit: Visit, size: int) -> None:
+    """Opens a run, filters and searches it at once, and does so again when it has all been read."""
+    visit.wait_for("The page", "")
+    visit.wait_for("Its decision", "/summary")
+    visit.wait_for("Its rules and measurements", "/figures")
+    visit.wait_for_rows("The first rows")
+    visit.wait_for_rows("The first failures", outcome="failed")
+    visit.wait_for_rows("Their second page", outcome="failed", start=200)
+    visit.wait_for_rows("A search that only the last case matches", search=f"conv_{size - 1}")
+    visit.wait_for("One case", "/case", id=f"conv_{size - 1}")
+
     start = time.perf_counter()
-    client.get(address).raise_for_status()
-    return time.perf_counter() - start
-
-
-def first_and_later(client: httpx.Client, address: str) -> str:
-    """The times of a first load and of a later one."""
-    first = seconds(client, address)
-    later = median(seconds(client, address) for _ in range(TRIES))
-    return f"{1000 * first:,.0f} ms, then {1000 * later:,.0f}"
-
-
-def measure(client: httpx.Client, run_page: str, size: int) -> dict[str, str]:
-    """What a browser asks for as someone opens a run, waits, scrolls and searches."""
-    figures = {
-        "The run's page": first_and_later(client, run_page),
-        "Its decision": first_and_later(client, f"{run_page}/summary"),
-        "Its rules and measurements": first_and_later(client, f"{run_page}/figures"),
-        "The first rows": first_and_later(client, f"{run_page}/cases"),
-    }
-    start = time.perf_counter()
-    while not client.get(f"{run_page}/read-more").json()["done"]:
+    while not visit.get("/read-more").json()["done"]:
         pass
-    figures["Reading every case, once"] = f"{time.perf_counter() - start:.1f} s"
-    for name, path in {
-        "The last rows": f"cases?start={size - 200}",
-        "One case": f"case?id=conv_{size - 1}",
-        "A search": "cases?search=sorry",
-    }.items():
-        figures[name] = first_and_later(client, f"{run_page}/{path}")
-    return figures
+    visit.seconds[WHOLE_RUN] = time.perf_counter() - start
+    visit.wait_for_rows("Then the last rows", start=size - 200)
+    visit.wait_for_rows("Then every match of a common word", search="sorry")
 
 
-def view(size: int) -> dict[str, str]:
-    """The figures for a stored run of this many conversations."""
-    with TemporaryDirectory() as folder:
-        run = judged(size, Path(folder))
-        program = Path(sys.executable).with_name("oloproof")
-        command = [str(program), "view", run.id, "--store", folder, "--port", "0", "--no-open"]
-        with (
-            subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
-            httpx.Client(trust_env=False, timeout=600) as client,
-        ):
-            try:
-                assert server.stdout is not None
-                run_page = server.stdout.readline().strip()
-                client.get(run_page.replace(f"runs/{run.id}", "static/run.js"))  # It is up.
-                figures = measure(client, run_page, size)
-                status = Path(f"/proc/{server.pid}/status").read_text()
-            finally:
-                server.terminate()
+def measure(store: str, run_id: str, baseline_id: str, size: int) -> dict[str, float]:
+    """The seconds that a new viewer takes for each thing, and its peak memory in megabytes."""
+    program = Path(sys.executable).with_name("oloproof")
+    command = [str(program), "view", run_id, "--store", store, "--port", "0", "--no-open"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        httpx.Client(trust_env=False, timeout=600) as client,
+    ):
+        try:
+            assert server.stdout is not None
+            visit = Visit(client, server.stdout.readline().strip(), baseline_id)
+            browse(visit, size)
+            status = Path(f"/proc/{server.pid}/status").read_text()
+        finally:
+            server.terminate()
     kilobytes = int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
-    return figures | {"Peak memory": f"{kilobytes / 1024:.0f} MB"}
+    return visit.seconds | {MEMORY: kilobytes / 1024}
+
+
+def run_and_comparison(size: int) -> tuple[dict[str, float], dict[str, float]]:
+    """The figures for a stored run of this many conversations, alone and against another."""
+    with TemporaryDirectory() as store:
+        baseline = judged(size, Path(store), version=1)
+        run = judged(size, Path(store), version=2)
+        return measure(store, run.id, "", size), measure(store, run.id, baseline.id, size)
+
+
+def row(what: str, small: list[float], large: list[float]) -> tuple[str, bool]:
+    """A line of the table, and whether it misses its target. A list is a run and a comparison."""
+    if what == MEMORY:
+        cells = [f"{megabytes:.0f} MB" for megabytes in small + large]
+        target = f"grows at most {MOST_GROWTH} times"
+        missed = any(more > MOST_GROWTH * less for less, more in zip(small, large, strict=True))
+    else:
+        cells = [f"{seconds:.2f} s" for seconds in small + large]
+        target = "" if what == WHOLE_RUN else f"at most {MOST_SECONDS} s"
+        missed = bool(target) and max(small + large) > MOST_SECONDS
+    if missed:
+        target += ": MISSED"
+    return f"| {what} | {' | '.join(cells)} | {target} |", missed
+
+
+def main() -> int:
+    small, large = run_and_comparison(SMALL), run_and_comparison(LARGE)
+    print(f"| | {SMALL:,} | {SMALL:,} compared | {LARGE:,} | {LARGE:,} compared | Target |")
+    print("| --- | ---: | ---: | ---: | ---: | --- |")
+    misses = []
+    for what in small[0]:
+        line, missed = row(what, [each[what] for each in small], [each[what] for each in large])
+        print(line)
+        misses.append(missed)
+    return any(misses)
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or SIZES
-    columns = [view(size) for size in sizes]
-    print("| Conversations |", " | ".join(f"{size:,}" for size in sizes), "|")
-    print("| --- |" + " --- |" * len(sizes))
-    for name in columns[0]:
-        print(f"| {name} |", " | ".join(column[name] for column in columns), "|")
+    sys.exit(main())
