@@ -135,7 +135,7 @@ def test_a_case_and_a_turn_each_copy_their_link(visit, tutorial):
     for name, fragment in [("Link to this case", ""), ("turn 2", "&turn=2")]:
         link = page.locator("#case").get_by_role("link", name=name)
         link.click()
-        expect(link.locator("+ .copied")).to_have_text("Link copied")
+        expect(link.locator("+ .copied")).to_have_text("Link copied.")
         copied = page.evaluate("navigator.clipboard.readText()")
         assert copied == f"{address}#case=conv_00{fragment}"
         expect_address(page, f"#outcome=failed&case=conv_00{fragment}")

@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from oloproof import Comparison, Judgment, evaluate, evaluator, load_run
 from oloproof.evaluators import PerTurn
-from oloproof_reports.parts import Census, Outcomes, Summary
+from oloproof_reports.census import Census
+from oloproof_reports.outcomes import Outcomes
+from oloproof_reports.summary import Summary
 
 POLICY = {"rules": [{"id": "musts", "metric": "ok", "max_failures": 0}]}
 

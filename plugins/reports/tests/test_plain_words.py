@@ -3,7 +3,8 @@
 import pytest
 
 from oloproof import Comparison, evaluate, evaluator
-from oloproof_reports.parts import PlainWords, Summary
+from oloproof_reports.plain_words import PlainWords
+from oloproof_reports.summary import Summary
 
 
 def explained(result):

@@ -14,6 +14,15 @@ from oloproof_fake_provider import FakeProvider
 
 expect.set_options(timeout=30_000)  # Generous, for a loaded machine.
 
+# A viewer that reads the least it can in each step, so that a small run behaves like a large one.
+IN_SMALL_STEPS = """
+import runpy, sys
+from oloproof_viewer import case_index
+case_index.SECONDS_A_STEP = -1
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -50,9 +59,11 @@ def view():
     """`view(ARGUMENT...)` is a real `oloproof view` process, with the `.link` that it printed."""
     processes = []
 
-    def start(*arguments, port=0):
-        program = Path(sys.executable).with_name("oloproof")
-        command = [program, "view", "--no-open", "--port", str(port), *arguments]
+    def start(*arguments, port=0, in_small_steps=False):
+        program = [Path(sys.executable).with_name("oloproof")]
+        if in_small_steps:
+            program = [sys.executable, "-c", IN_SMALL_STEPS, *program]
+        command = [*program, "view", "--no-open", "--port", str(port), *arguments]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )

@@ -3,7 +3,9 @@
 import csv
 import re
 from pathlib import Path
+from urllib.parse import urlencode
 
+import pytest
 from playwright.sync_api import expect
 
 from oloproof import evaluate, evaluate_comparison, evaluator, load_run
@@ -85,6 +87,34 @@ def test_two_labellers_and_a_settled_split_take_the_tutorial_to_a_decided_gate(
     owner.get_by_role("link", name="See the decision").click()
     expect(owner.locator(".decision h1")).to_have_text("Do not release")
     assert "coherence-floor: FAIL" in cli("gate", "latest", code=1).out
+
+
+@pytest.mark.parametrize("compares", [False, True])
+def test_the_results_hide_the_verdict_on_a_split_until_it_is_settled(
+    judged, view, visit, http, compares
+):
+    baseline, run = judged(), judged()
+    labelling = Labelling(run, "good")
+    labelling.save("secret_0", by="Ada", answer="pass")
+    labelling.save("secret_0", by="Bo", answer="fail")
+    address = f"{view().link}runs/{run.id}"
+    subject = {"baseline": baseline.id if compares else ""}
+
+    page = visit(f"{address}?{urlencode(subject)}#case=secret_0")
+    expect(page.locator("#case h3 .badge")).to_have_text("unsettled")
+    expect(page.locator("#case")).to_contain_text("hidden until you settle")
+    expect(page.locator("#counts a")).to_have_text(["2 failed", "1 unsettled"])
+    expect(page.locator("#start")).to_contain_text("secret_1")
+    sent = http.get(f"{address}/case", params=subject | {"id": "secret_0"}).text
+    assert not re.search("secret reason|failed|false", sent)
+    for filters in ({"outcome": "failed"}, {"search": "reason", "scope": "all"}):
+        found = http.get(f"{address}/cases", params=subject | filters).json()["rows"]
+        assert [row["id"] for row in found] == ["secret_1", "secret_2"]
+
+    labelling.settle("secret_0", by="Cy", answer="pass")
+    page.reload()
+    expect(page.locator("#case")).to_contain_text("secret reason")
+    expect(page.locator("#counts a")).to_have_text(["3 failed"])
 
 
 def test_the_keyboard_marks_comments_skips_and_undoes(judged, view, visit, invite, cli):

@@ -23,26 +23,78 @@ def new(number):
     return "sorry, no" if number == 0 else "Fine"
 
 
-def test_a_run_too_large_for_one_step_is_listed_searched_and_filtered_whole(view, visit):
-    recorded = [row | {"output": old(row["input"])} for row in rows(5_000)]
+def test_a_run_of_many_pages_is_listed_searched_and_filtered_whole(view, visit):
+    recorded = [row | {"output": old(row["input"])} for row in rows(1_200)]
     evaluate(dataset=recorded, evaluators=[OK], policy=POLICY)
     page = visit(view("latest").link)
     expect(page.locator(".decision h1")).to_have_text("May be released")
-    expect(page.locator("#count")).to_have_text("5,000 of 5,000 shown")
+    expect(page.locator("#count")).to_have_text("1,200 of 1,200 shown")
     expect(page.locator("#rules")).to_contain_text("floor")
     expect(page.locator("#reading")).to_have_count(0)
     page.locator("#list").press("End")
-    expect(page.locator("#case h3")).to_contain_text("c4998")
+    expect(page.locator("#case h3")).to_contain_text("c1198")
 
-    page.get_by_role("link", name="500 failed").click()
-    expect(page.locator("#count")).to_have_text("500 of 5,000 shown")
+    page.get_by_role("link", name="120 failed").click()
+    expect(page.locator("#count")).to_have_text("120 of 1,200 shown")
     page.select_option("#metadata", label="tier: t0")
-    expect(page.locator("#count")).to_have_text("0 of 5,000 shown")
+    expect(page.locator("#count")).to_have_text("0 of 1,200 shown")
     page.select_option("#outcome", "")
-    page.fill("#search", "FINE 4440")
-    expect(page.locator("#count")).to_have_text("1 of 5,000 shown")
+    page.fill("#search", "FINE 1110")
+    expect(page.locator("#count")).to_have_text("1 of 1,200 shown")
     page.fill("#search", "t0")
-    expect(page.locator("#elsewhere")).to_contain_text("2,500 more")
+    expect(page.locator("#elsewhere")).to_contain_text("600 more")
+
+
+def test_what_a_filter_asks_for_is_read_before_the_rest_of_a_large_run(view, http):
+    def last_fails(number):
+        return "sorry, a zebra" if number == 299 else "Fine"
+
+    both = evaluate_comparison(
+        candidate=last_fails, baseline=lambda n: "Fine", dataset=rows(300), evaluators=[OK]
+    )
+    page = f"{view(in_small_steps=True).link}runs/{both.id}"
+
+    def after(steps, **filters):
+        for _ in range(steps):
+            http.get(f"{page}/read-more", params=filters)
+        found = http.get(f"{page}/cases", params=filters).json()
+        return [row["id"] for row in found["rows"]], found["isPartial"]
+
+    assert after(3, outcome="regressed") == (["c299"], False)
+    assert after(0, outcome="failed", baseline="none") == ([], True)
+    assert after(3, outcome="failed", baseline="none") == (["c299"], False)
+    assert after(3, search="zebra", baseline=both.baseline.id) == (["c299"], True)
+
+    # A case that was read ahead is listed once, and ends up in its own place.
+    assert after(3, search="c298", baseline="none") == (["c298"], True)
+    assert after(310, baseline="none", start=297) == (["c296", "c297", "c298"], False)
+
+
+def test_the_list_says_when_it_is_partial_and_leaves_the_open_case_alone(view, visit):
+    evaluate(system=old, dataset=rows(30), evaluators=[OK])
+    page = visit("about:blank")
+    held = []
+    page.route("**/read-more?*", lambda route: held.append(route))
+    page.goto(view("latest", in_small_steps=True).link)
+    expect(page.locator("#count")).to_have_text("3 found so far…")
+    expect(page.locator("#case h3")).to_contain_text("c9")
+
+    page.get_by_role("link", name="Private link to this case").click()
+    warning = page.locator("#case h3 .copied")
+    expect(warning).to_contain_text("do not send it to a labeller")
+    page.unroute("**/read-more?*")
+    expect(page.locator("#count")).to_have_text("30 of 30 shown")
+    expect(warning).to_contain_text("do not send it to a labeller")
+
+
+def test_a_list_whose_first_load_failed_is_drawn_when_more_has_been_read(view, visit):
+    evaluate(system=old, dataset=rows(30), evaluators=[OK])
+    page = visit("about:blank")
+    page.route("**/cases?*", lambda route: route.abort(), times=1)
+    page.goto(view("latest", in_small_steps=True).link)
+    expect(page.locator("#count")).to_have_text("30 of 30 shown")
+    expect(page.locator("#case h3")).to_contain_text("c9")
+    expect(page.locator("#reading")).to_have_count(0)
 
 
 def test_comparisons_and_history_follow_the_store(view, visit, cli):

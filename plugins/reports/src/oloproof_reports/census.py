@@ -33,11 +33,6 @@ class Census:
         summary: The result whose cases to count.
         keep: The most cases to list in `gravest`: one or more.
         readings: Those to begin with. By default, every case's. `add` counts more.
-
-    Example:
-        >>> census = Census(summary, keep=10)
-        >>> census.by_criterion["plan_coherent"]["failed"], census.start.id
-        (24, 'conv_00')
     """
 
     def __init__(
@@ -167,10 +162,7 @@ class Census:
             measured = case.measurements.get(name) if selects(decision, reading.sides) else None
             for value in measured if isinstance(measured, list) else [measured]:
                 if value is not None and (self._highest is None or value > self._highest[0]):
-                    self._highest = (
-                        value,
-                        Place(case.id, case.repeat, "highest", None, name),
-                    )
+                    self._highest = (value, Place(case.id, case.repeat, "highest", None, name))
             return
 
     def _note_value(self, key: str, value: str) -> None:

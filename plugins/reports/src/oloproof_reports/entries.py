@@ -22,15 +22,7 @@ Data = dict[str, Any]
 
 
 def case_row(reading: Reading) -> Data:
-    """What the list shows of a case: its id and its outcome on each criterion.
-
-    Args:
-        reading: The case, from `Outcomes`.
-
-    Example:
-        >>> case_row(Outcomes(summary).find("conv_00"))["findings"][0]
-        {'criterion': 'plan_coherent', 'outcome': 'failed', 'turn': 2}
-    """
+    """What the list shows of a case: its id and its outcome on each criterion."""
     findings = []
     for criterion, finding in reading.findings.items():
         data: Data = {"criterion": shown_text(criterion), "outcome": finding.outcome}
@@ -51,45 +43,15 @@ def case_row(reading: Reading) -> Data:
 
 
 def case_entry(reading: Reading, summary: Summary) -> Data:
-    """A whole case with its verdicts, for the scripts' `drawCase`.
-
-    Args:
-        reading: The case, from `Outcomes`.
-        summary: Its result, which says whether text is to be left out.
-
-    Example:
-        >>> entry = case_entry(Outcomes(summary).find("conv_00"), summary)
-        >>> entry["sides"][0]["judgments"][1]["turns"]
-        [2]
-    """
-    case = reading.case
+    """A whole case with its verdicts, for the scripts' `drawCase`."""
     entry = case_row(reading)
-    entry["metadata"] = list(metadata_of(case, summary).items())
-    if summary.include_text and case.expected is not None:
-        entry["expected"] = shown_text(case.expected)
-    if reading.unpaired == "edited" and summary.include_text and summary.runs["baseline"].has_text:
-        old_expected = reading.sides[0].expected
-        if old_expected != case.expected:
-            entry["expected before"] = shown_text(old_expected)
-    if summary.include_text and case.group_id is not None:
-        entry["group"] = shown_text(case.group_id)
-
+    entry["metadata"] = list(metadata_of(reading.case, summary).items())
+    if summary.include_text:
+        entry |= _context(reading, summary)
+    # A case that only the candidate has comes with one side.
     names = list(summary.runs)[-len(reading.sides) :]
-    entry["sides"] = []
-    for name, result in zip(names, reading.sides, strict=True):
-        side: Data = {"blocks": []}
-        if summary.include_text and summary.runs[name].has_text:
-            side = transcript(result)
-        elif summary.include_text:
-            side = {"blocks": [_block(_NO_TEXT)]}
-        if summary.compares:
-            side["name"] = name
-        side["judgments"] = []
-        for criterion, judgment in result.judgments.items():
-            if name != "baseline" or _is_judged_alike(criterion, summary):
-                side["judgments"].append(_judgment(criterion, judgment, summary))
-        side["measurements"] = _measurements(result)
-        entry["sides"].append(side)
+    sides = zip(names, reading.sides, strict=True)
+    entry["sides"] = [_side(name, case, summary) for name, case in sides]
     return entry
 
 
@@ -100,8 +62,7 @@ def transcript(case: CaseContext) -> Data:
         case: The case. Its judgments and metadata are not read.
 
     Example:
-        >>> transcript(run.case("conv_00"))["blocks"][0]
-        {'style': 'input', 'label': 'user', 'text': 'What does the team plan cost?', 'turn': 1}
+        >>> json.dumps(transcript(load_run("latest").case("conv_00")))
     """
     blocks = render_case(case)
     if isinstance(case, CaseResult) and case.error:
@@ -113,16 +74,7 @@ def transcript(case: CaseContext) -> Data:
 
 
 def metadata_of(case: CaseResult, summary: Summary) -> dict[str, str]:
-    """The metadata that a page may show of a case, with a value for each slice's key.
-
-    Args:
-        case: The case.
-        summary: Its result, which says whether text is to be left out.
-
-    Example:
-        >>> metadata_of(run.case("conv_00"), summary)["pattern"]
-        'follow_up'
-    """
+    """The metadata that a page may show of a case, with a value for each slice's key."""
     metadata = dict(case.metadata) if summary.include_text else {}
     for key in summary.slice_keys:
         try:
@@ -133,21 +85,47 @@ def metadata_of(case: CaseResult, summary: Summary) -> dict[str, str]:
 
 
 def shown_text(value: Any) -> str:
-    """A value as a page shows it: cut if it is very long, with control characters spelled out.
-
-    Args:
-        value: Text, or any JSON data.
-
-    Example:
-        >>> shown_text("refund")
-        'refund'
-    """
+    """A value as a page shows it: cut if it is very long, with control characters spelled out."""
     text = as_text(value)
     excess = len(text) - LONGEST_TEXT
     if excess > 0:
         notice = f"[{excess:,} more characters are left out. An export has them.]"
         text = f"{text[:LONGEST_TEXT]}\n{notice}"
     return printable(text)
+
+
+def _context(reading: Reading, summary: Summary) -> Data:
+    """The case's reference and group, and the reference that it had before an edit."""
+    case = reading.case
+    context = {}
+    if case.expected is not None:
+        context["expected"] = shown_text(case.expected)
+    if reading.unpaired == "edited" and summary.runs["baseline"].has_text:
+        old_expected = reading.sides[0].expected
+        if old_expected != case.expected:
+            context["expected before"] = shown_text(old_expected)
+    if case.group_id is not None:
+        context["group"] = shown_text(case.group_id)
+    return context
+
+
+def _side(name: str, case: CaseResult, summary: Summary) -> Data:
+    """The transcript, verdicts and measurements of a case in the run with this name."""
+    side: Data
+    if not summary.include_text:
+        side = {"blocks": []}
+    elif summary.runs[name].has_text:
+        side = transcript(case)
+    else:
+        side = {"blocks": [_block(_NO_TEXT)]}
+    if summary.compares:
+        side["name"] = name
+    side["judgments"] = []
+    for criterion, judgment in case.judgments.items():
+        if name != "baseline" or _is_judged_alike(criterion, summary):
+            side["judgments"].append(_judgment(criterion, judgment, summary))
+    side["measurements"] = _measurements(case)
+    return side
 
 
 def _is_judged_alike(criterion: str, summary: Summary) -> bool:

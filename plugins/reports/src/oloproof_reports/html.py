@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pydantic import PositiveFloat
 
 from oloproof import Comparison, Run, Variants
-from oloproof_reports import parts
+from oloproof_reports import parts, sections
 from oloproof_reports.census import Census
 from oloproof_reports.contest import Contest
 from oloproof_reports.entries import case_entry
@@ -50,8 +50,8 @@ class Html(SummaryReporter):
             summary=summary,
             content_policy=_content_policy(script, style),
             style=Markup(style),
-            decision=parts.decision(summary, census),
-            figures=parts.figures(summary),
+            decision=sections.decision(summary, census),
+            figures=sections.figures(summary),
         )
 
         left_out = census.totals.copy()
@@ -63,7 +63,7 @@ class Html(SummaryReporter):
             summary=summary,
             left_out={outcome: left_out[outcome] for outcome in OUTCOMES if left_out[outcome]},
             limits=f"{self.max_megabytes:g} MB and {MOST_CASES:,} cases",
-            case_browser=parts.case_browser(summary, census),
+            case_browser=sections.case_browser(summary, census),
             script=Markup(script),
         )
 

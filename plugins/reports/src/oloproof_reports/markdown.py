@@ -194,6 +194,12 @@ def _slices(summary: Summary) -> Iterator[str]:
 
 
 _SECTIONS = (
-    *(_decision, _rules, _metrics, _notes, _suite_changes),
-    *(_cases, _measurements, _plugin_tables),
+    _decision,
+    _rules,
+    _metrics,
+    _notes,
+    _suite_changes,
+    _cases,
+    _measurements,
+    _plugin_tables,
 )

@@ -1,7 +1,8 @@
 """How each case came out on each criterion, and which turns are at fault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof import CaseResult, Comparison, Decision, Judgment
@@ -10,11 +11,23 @@ from oloproof_reports.exact import choices_of
 from oloproof_reports.summary import Summary
 
 OUTCOMES = (
-    *("regressed", "failed", "missing", "edited", "improved", "added"),
-    *("passed", "scored", "not applicable"),
+    "regressed",
+    "failed",
+    "missing",
+    "unsettled",
+    "edited",
+    "improved",
+    "added",
+    "passed",
+    "scored",
+    "not applicable",
 )
 """From the gravest down. A case as a whole takes the gravest of its criteria's."""
 TROUBLE = ("regressed", "failed", "missing")
+
+_HIDDEN = Judgment(
+    missing="People gave this case different labels. Its verdict is hidden until you settle that."
+)
 
 
 class Finding(NamedTuple):
@@ -37,10 +50,6 @@ class Reading(NamedTuple):
         findings: By criterion, with those of unmet rules first.
         criterion: The criterion to look at: the first of those with the gravest outcome.
         unpaired: In a comparison, "added" or "edited" for a case that has no pair.
-
-    Example:
-        >>> Outcomes(summary).find("conv_00").outcome
-        'failed'
     """
 
     sides: tuple[CaseResult, ...]
@@ -71,13 +80,11 @@ class Outcomes:
 
     Args:
         summary: The result. Its rules say whether a true or a false counts against a case.
-
-    Example:
-        >>> [reading.case.id for reading in Outcomes(summary) if reading.outcome == "failed"]
-        ['conv_00', 'conv_01']
+        unsettled: By criterion, the ids of the cases whose verdicts are to be hidden.
     """
 
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, unsettled: Mapping[str, Set[str]] | None = None) -> None:
+        self._unsettled = unsettled or {}
         self._summary = summary
         evaluators = summary.run.evaluators
         ruled = [decision.metric.criterion for decision in summary.unmet]
@@ -99,13 +106,18 @@ class Outcomes:
             if case.id in self._summary.suite_changes.get(change, ()):
                 unpaired = change
         old = self._baseline_of(case, unpaired)
-        sides = (case,) if old is None else (old, case)
+        sides: tuple[CaseResult, ...] = (case,) if old is None else (old, case)
+        for criterion, case_ids in self._unsettled.items():
+            if any(side.id in case_ids for side in sides):
+                sides = tuple(_without_verdict(side, criterion) for side in sides)
         findings = {name: self._finding(name, sides, unpaired) for name in self.criteria}
         gravest = min(findings, key=lambda criterion: OUTCOMES.index(findings[criterion].outcome))
         return Reading(sides, findings, gravest, unpaired)
 
     def of(self, criterion: str, judgment: Judgment) -> str:
         """The outcome of one judgment, without regard to any baseline."""
+        if judgment is _HIDDEN:
+            return "unsettled"
         if not judgment.applicable:
             return "not applicable"
         if self._summary.run.counts_against(criterion, judgment):
@@ -148,11 +160,8 @@ class Outcomes:
         old_judgment = reading.sides[0].judgments.get(criterion)
         if judgment.missing:
             return judgment.missing
-        if (
-            reading.findings[criterion].outcome == "missing"
-            and old_judgment
-            and old_judgment.missing
-        ):
+        is_missing = reading.findings[criterion].outcome == "missing"
+        if is_missing and old_judgment and old_judgment.missing:
             return old_judgment.missing
         return self.rationale(criterion, judgment)
 
@@ -189,6 +198,8 @@ class Outcomes:
         case = sides[-1]
         judgment = case.judgments[criterion]
         outcome = self.of(criterion, judgment)
+        if outcome == "unsettled":
+            return Finding(outcome, turn=None, merit=0)
         turns = self.turns_at_fault(criterion, judgment)
         merit = self._merit(criterion, judgment) or 0
 
@@ -218,6 +229,12 @@ class Outcomes:
             if is_targeted and selects(decision, sides):
                 return True
         return False
+
+
+def _without_verdict(case: CaseResult, criterion: str) -> CaseResult:
+    if criterion not in case.judgments:
+        return case
+    return replace(case, judgments={**case.judgments, criterion: _HIDDEN})
 
 
 def selects(decision: Decision, sides: tuple[CaseResult, ...]) -> bool:

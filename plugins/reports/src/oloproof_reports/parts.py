@@ -1,36 +1,17 @@
-"""The parts of the HTML report, for a plugin that shows results in pages of its own.
+"""The report's look and its transcript renderer, for a plugin that has pages of its own.
 
-No part has an inline script, an inline style or a request to another host, so a page made of
-them works under a strict Content-Security-Policy.
+Promised: the three functions here, and that the script's `drawTranscript([data])` gives an element
+that shows what `transcript` gave. None needs an inline script, an inline style or another host, so
+they work under a strict Content-Security-Policy.
+
+Not promised: the shape of that data, the stylesheet's class names, the script's other exports, and
+this package's other modules. The viewer does use those, and is changed together with them.
 """
 
-from markupsafe import Markup
+from oloproof_reports.entries import transcript
+from oloproof_reports.templating import assets
 
-from oloproof_reports.census import Census
-from oloproof_reports.entries import case_entry, case_row, metadata_of, shown_text, transcript
-from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
-from oloproof_reports.plain_words import PlainWords
-from oloproof_reports.summary import Summary
-from oloproof_reports.templating import assets, templates
-
-__all__ = [
-    "OUTCOMES",
-    "Census",
-    "Outcomes",
-    "PlainWords",
-    "Reading",
-    "Summary",
-    "case_browser",
-    "case_entry",
-    "case_row",
-    "decision",
-    "figures",
-    "metadata_of",
-    "script",
-    "shown_text",
-    "stylesheet",
-    "transcript",
-]
+__all__ = ["script", "stylesheet", "transcript"]
 
 
 def stylesheet() -> str:
@@ -43,7 +24,7 @@ def stylesheet() -> str:
 
 
 def script() -> str:
-    """One JavaScript module, which exports `browseCases`, `drawCase`, `drawTranscript` and `el`.
+    """One JavaScript module, which exports `drawTranscript`.
 
     Example:
         >>> Path("parts.js").write_text(script(), encoding="utf-8")
@@ -51,50 +32,3 @@ def script() -> str:
     return assets(
         "dom.js", "text.js", "search.js", "address.js", "transcript.js", "case.js", "case_list.js"
     )
-
-
-def decision(summary: Summary, census: Census | None = None) -> Markup:
-    """A `<header>` with the decision in plain words.
-
-    Args:
-        summary: The result.
-        census: If given, the header also counts the cases and links to the first to look at.
-
-    Example:
-        >>> decision(Summary(load_run("latest")))
-        Markup('<header class="card decision unsure">...')
-    """
-    return _render("decision.html", summary, census)
-
-
-def figures(summary: Summary) -> Markup:
-    """The `<section>`s of rules, metrics, notes, slices and exact figures.
-
-    Args:
-        summary: The result.
-
-    Example:
-        >>> figures(Summary(load_run("latest")))
-        Markup('<section id="rules">...')
-    """
-    return _render("figures.html", summary, None)
-
-
-def case_browser(summary: Summary, census: Census | None = None) -> Markup:
-    """The filters, the list and the pane for the open case, which `browseCases` fills.
-
-    Args:
-        summary: The result.
-        census: If given, the filters offer its metadata values, and only the outcomes that occur.
-
-    Example:
-        >>> case_browser(summary, Census(summary))
-        Markup('<div class="filters" role="search">...')
-    """
-    return _render("case_browser.html", summary, census)
-
-
-def _render(name: str, summary: Summary, census: Census | None) -> Markup:
-    template = templates.get_template(name)
-    words = PlainWords(summary)
-    return Markup(template.render(summary=summary, words=words, census=census, outcomes=OUTCOMES))

@@ -34,10 +34,6 @@ class PlainWords:
     Args:
         summary: The result to describe.
         quote: Sets off a name that a user chose. It is the only way that their text gets in.
-
-    Example:
-        >>> PlainWords(summary).finding(summary.unmet[0])
-        '16 of 40 conversations (40%) passed “plan coherent”, and 80% is required.'
     """
 
     figure = staticmethod(amounts.figure)

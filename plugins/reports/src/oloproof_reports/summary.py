@@ -44,10 +44,6 @@ class Summary:
         include_text: False hides all that users, systems and judges wrote.
         slices: Metadata keys to show metrics by, in place of the run's own.
         guess_slices: Whether to choose keys when none is named. That reads every case.
-
-    Example:
-        >>> Summary(load_run("latest")).verdict.headline
-        'Do not release yet'
     """
 
     def __init__(

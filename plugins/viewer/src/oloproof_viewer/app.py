@@ -4,16 +4,20 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
+import scipy.special  # noqa: F401 - the core needs it, and the first page should not wait for it
 import uvicorn
 from starlette.applications import Starlette
 
 from oloproof_viewer.address import Address
+from oloproof_viewer.case_pages import CasePages
 from oloproof_viewer.guard import Guard
 from oloproof_viewer.history import HistoryPages
+from oloproof_viewer.indexes import Indexes
 from oloproof_viewer.invitations import Invitations
 from oloproof_viewer.label_pages import LabelPages
 from oloproof_viewer.queues import Queues
 from oloproof_viewer.results import Results
+from oloproof_viewer.run_list import RunList
 from oloproof_viewer.run_pages import RunPages
 from oloproof_viewer.web import ERROR_HANDLERS, file_routes
 
@@ -21,9 +25,12 @@ from oloproof_viewer.web import ERROR_HANDLERS, file_routes
 def serve(listener: socket.socket, address: Address, owner_token: str, folder: Path) -> None:
     """Serves the store in a folder until the process is interrupted."""
     results = Results(folder)
+    indexes = Indexes(results)
     invitations = Invitations(folder)
     owner_routes = [
-        *RunPages(results).routes(),
+        *RunList(results).routes(),
+        *RunPages(results, indexes).routes(),
+        *CasePages(results, indexes).routes(),
         *HistoryPages(results).routes(),
         *LabelPages(results, invitations, address.origin).routes(),
         *file_routes(),

@@ -3,23 +3,29 @@
 import json
 import sqlite3
 import time
-import unicodedata
 import weakref
 from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from pydantic import BaseModel, Field
-
-from oloproof import StoreError
+from oloproof import CaseResult, StoreError
 from oloproof.plugin import as_text, printable, render_case
-from oloproof_reports import parts
+from oloproof_reports.census import Census
+from oloproof_reports.entries import case_row, metadata_of
+from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
+from oloproof_reports.summary import Summary
+from oloproof_viewer.filters import Filters, fold, search_sql
+from oloproof_viewer.lookahead import finds_every_match, likely_cases
 
 SECONDS_A_STEP = 0.3
 MOST_SEARCHES = 8
 
+# `n` is the order in which the cases were read, and `place` is their order in the run.
 _TABLES = """
 CREATE TABLE cases (
-    n INTEGER PRIMARY KEY, id, repeat, outcome, gravity, urgency, merit, metadata, row, stored_id
+    n INTEGER PRIMARY KEY, id, repeat, outcome, gravity, urgency, merit, metadata, row, stored_id,
+    place
 );
 CREATE INDEX cases_by_id ON cases (id, repeat);
 CREATE TABLE findings (n, criterion, outcome, gravity, PRIMARY KEY (n, criterion)) WITHOUT ROWID;
@@ -28,68 +34,64 @@ CREATE TABLE rest (n INTEGER PRIMARY KEY, text);
 """
 
 
-class Filters(BaseModel, frozen=True):
-    """What the case list asks for. They mean what they mean in the HTML report."""
-
-    search: str = Field("", max_length=500)
-    scope: str = ""
-    criterion: str = ""
-    outcome: str = ""
-    key: str = ""
-    value: str = ""
-    among: int | None = Field(None, ge=0, le=2**53)
-    """Only the first so many cases, so that a list keeps its order while more are being read."""
-
-
 class CaseIndex:
     """It is filled a step at a time, so that no request waits for a large run to be read.
 
-    Only one thread may use it at a time.
+    A step first looks ahead for the cases that the reader's filters ask for, and then goes on
+    with one walk through the whole run. Only one thread may use an index at a time.
 
     Attributes:
         n_read: How many cases it holds so far.
-        census: The counts of all the cases, once all have been read.
+        n_walked: How many the walk has passed.
+        census: The counts of all the cases, once the walk has ended.
         is_broken: Whether reading failed, so that it must not be used again.
     """
 
-    def __init__(self, summary: parts.Summary) -> None:
+    def __init__(self, summary: Summary, outcomes: Outcomes) -> None:
         self.summary = summary
+        self.outcomes = outcomes
         self.n_read = 0
+        self.n_walked = 0
         self.is_broken = False
-        self.census: parts.Census | None = None
-        self._census_so_far = parts.Census(summary, readings=())
-        self._unread = iter(parts.Outcomes(summary))
-        self._searches: dict[Filters, array[int]] = {}
+        self.census: Census | None = None
+        self._census_so_far = Census(summary, readings=())
+        self._walk = iter(outcomes)
+        self._lookaheads: dict[Filters, Iterator[list[CaseResult]]] = {}
+        self._looked_ahead: set[Filters] = set()
+        self._searches: dict[tuple[Filters, int | None], array[int]] = {}
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(_TABLES)
 
-    def read_more(self) -> None:
+    def read_more(self, filters: Filters) -> None:
         """Reads cases for a fraction of a second."""
         if self.census is not None:
             return
         deadline = time.monotonic() + SECONDS_A_STEP
-        # A walk that raised has ended, and must not later pass for a whole one.
-        self.is_broken = True
-        try:
-            has_ended = self._read_until(deadline)
-        except sqlite3.OperationalError as error:
-            raise StoreError(
-                f"cannot keep this run's cases in a temporary file: {error}. "
-                "Free some disk space, or set TMPDIR to a folder that has some."
-            ) from None
-        self.is_broken = False
-        if has_ended:
-            self.census = self._census_so_far
+        with self._adding():
+            self._look_ahead(filters, deadline)
+            if filters in self._looked_ahead:
+                self._walk_on(deadline)
 
-    def matches(self, filters: Filters) -> "array[int]":
-        """The numbers of the cases that pass the filters, gravest first."""
-        if filters not in self._searches:
+    def start_on(self, filters: Filters) -> None:
+        """Takes one step for filters that are new, so that their first answer is not empty."""
+        if filters not in self._lookaheads:
+            self.read_more(filters)
+
+    def has_every_match(self, filters: Filters) -> bool:
+        """Whether `matches` is the whole answer."""
+        if self.census is not None:
+            return True
+        return filters in self._looked_ahead and finds_every_match(filters)
+
+    def matches(self, filters: Filters, among: int | None) -> "array[int]":
+        """The numbers of the cases that pass the filters. `search_sql` describes the arguments."""
+        if (filters, among) not in self._searches:
             if len(self._searches) >= MOST_SEARCHES:
                 self._searches.clear()
-            found = self._db.execute(*_search_sql(filters))
-            self._searches[filters] = array("I", (number for (number,) in found))
-        return self._searches[filters]
+            found = self._db.execute(*search_sql(filters, among))
+            self._searches[filters, among] = array("I", (number for (number,) in found))
+        return self._searches[filters, among]
 
     def row(self, number: int) -> Any:
         """What the list shows of a case."""
@@ -102,34 +104,72 @@ class CaseIndex:
         found = self._db.execute(sql, [shown_id, repeat]).fetchone()
         return (found[0], json.loads(found[1])) if found else (None, shown_id)
 
-    def _read_until(self, deadline: float) -> bool:
-        """Gives whether the cases have run out."""
-        with self._db:
-            for reading in self._unread:
-                self._add(reading)
-                if time.monotonic() > deadline:
-                    return False
-        return True
+    @contextmanager
+    def _adding(self) -> Iterator[None]:
+        # A walk that raised has ended, and must not later pass for a whole one.
+        self.is_broken = True
+        try:
+            with self._db:
+                yield
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"cannot keep this run's cases in a temporary file: {error}. "
+                "Free some disk space, or set TMPDIR to a folder that has some."
+            ) from None
+        self.is_broken = False
 
-    def _add(self, reading: parts.Reading) -> None:
-        self._census_so_far.add(reading)
+    def _look_ahead(self, filters: Filters, deadline: float) -> None:
+        if filters not in self._lookaheads:
+            if len(self._lookaheads) >= MOST_SEARCHES:
+                self._lookaheads.clear()
+            start = self.n_walked // self.summary.run.repeats
+            self._lookaheads[filters] = likely_cases(self.summary, filters, start)
+        for batch in self._lookaheads[filters]:
+            for case in batch:
+                if self._number_of(case) is None:
+                    self._add(self.outcomes.read(case), place=None)
+            if time.monotonic() > deadline:
+                return
+        self._looked_ahead.add(filters)
+
+    def _walk_on(self, deadline: float) -> None:
+        for reading in self._walk:
+            self._census_so_far.add(reading)
+            self.n_walked += 1
+            number = self._number_of(reading.case)
+            if number is None:
+                self._add(reading, place=self.n_walked)
+            else:
+                self._db.execute("UPDATE cases SET place = ? WHERE n = ?", [self.n_walked, number])
+            if time.monotonic() > deadline:
+                return
+        self.census = self._census_so_far
+
+    def _number_of(self, case: CaseResult) -> int | None:
+        """None if it has not been read. Two ids can look the same once they are made printable."""
+        sql = "SELECT n FROM cases WHERE id = ? AND repeat = ? AND stored_id = ?"
+        values = [printable(case.id), case.repeat, json.dumps(case.id)]
+        found = self._db.execute(sql, values).fetchone()
+        return int(found[0]) if found else None
+
+    def _add(self, reading: Reading, place: int | None) -> None:
         self.n_read += 1
         number = self.n_read
-        row = parts.case_row(reading)
-        metadata = parts.metadata_of(reading.case, self.summary)
+        row = case_row(reading)
+        metadata = metadata_of(reading.case, self.summary)
         as_json = [json.dumps(value) for value in (metadata, row, reading.case.id)]
-        case = [number, row["id"], row["repeat"], row["outcome"], *reading.rank, *as_json]
-        self._db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", case)
+        case = [number, row["id"], row["repeat"], row["outcome"], *reading.rank, *as_json, place]
+        self._db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", case)
         for finding in row["findings"]:
             outcome = finding["outcome"]
-            values = [number, finding["criterion"], outcome, parts.OUTCOMES.index(outcome)]
+            values = [number, finding["criterion"], outcome, OUTCOMES.index(outcome)]
             self._db.execute("INSERT INTO findings VALUES (?, ?, ?, ?)", values)
         said, rest = _texts(reading, metadata)
-        self._db.execute("INSERT INTO said VALUES (?, ?)", [number, _fold(said)])
-        self._db.execute("INSERT INTO rest VALUES (?, ?)", [number, _fold(rest)])
+        self._db.execute("INSERT INTO said VALUES (?, ?)", [number, fold(said)])
+        self._db.execute("INSERT INTO rest VALUES (?, ?)", [number, fold(rest)])
 
 
-def _texts(reading: parts.Reading, metadata: dict[str, str]) -> tuple[str, str]:
+def _texts(reading: Reading, metadata: dict[str, str]) -> tuple[str, str]:
     """A case's id with what the user and the system said; and all its other text."""
     case = reading.case
     said = [case.id]
@@ -146,35 +186,3 @@ def _texts(reading: parts.Reading, metadata: dict[str, str]) -> tuple[str, str]:
         for judgment in side.judgments.values():
             rest += [judgment.rationale or "", judgment.missing or ""]
     return printable("\n".join(said)), printable("\n".join(rest))
-
-
-def _fold(text: str) -> str:
-    """Text in the form in which the page's script compares it, to mark the matches."""
-    return unicodedata.normalize("NFKC", text).lower().replace("ς", "σ")  # noqa: RUF001
-
-
-def _search_sql(filters: Filters) -> tuple[str, dict[str, Any]]:
-    values = filters.model_dump()
-    tables = "cases c"
-    conditions = ["c.n <= :among"]
-    order = "c.gravity, c.urgency, c.merit, c.n"
-
-    if filters.criterion:
-        tables += " JOIN findings f ON f.n = c.n AND f.criterion = :criterion"
-        conditions.append(":outcome IN ('', f.outcome)")
-        order = f"f.gravity, {order}"
-    elif filters.outcome == "passed":  # Of all criteria, it means that nothing else happened.
-        conditions.append("c.outcome = :outcome")
-    elif filters.outcome:
-        conditions.append("EXISTS (SELECT 1 FROM findings WHERE n = c.n AND outcome = :outcome)")
-    if filters.key:
-        pairs = "json_each(c.metadata)"
-        conditions.append(f"EXISTS (SELECT 1 FROM {pairs} WHERE key = :key AND value = :value)")
-
-    searched = ("said", "rest") if filters.scope == "all" else ("said",)
-    for number, term in enumerate(_fold(filters.search).split()):
-        name = f"term{number}"
-        values[name] = term
-        tests = [f"(SELECT instr(text, :{name}) FROM {table} WHERE n = c.n)" for table in searched]
-        conditions.append(f"({' OR '.join(tests)})")
-    return f"SELECT c.n FROM {tables} WHERE {' AND '.join(conditions)} ORDER BY {order}", values

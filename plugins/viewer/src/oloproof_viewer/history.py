@@ -10,7 +10,6 @@ from starlette.routing import Route
 from oloproof import Metric, Run
 from oloproof.plugin import metric_history
 from oloproof_viewer.results import Results
-from oloproof_viewer.run_pages import matching_runs
 from oloproof_viewer.web import get, page
 
 MOST_RUNS = 50
@@ -82,7 +81,7 @@ class HistoryPages:
         return page(request, "history.html", search=search, most=MOST_RUNS)
 
     def _plots(self, request: Request) -> Response:
-        runs = matching_runs(self._results, request.query_params.get("search", ""))[:MOST_RUNS]
+        runs = self._results.matching(request.query_params.get("search", ""))[:MOST_RUNS]
         with self._results.heavy_work:
             history = metric_history(runs)
             for name in UNITS:

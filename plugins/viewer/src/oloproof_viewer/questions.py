@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from oloproof.plugin import Labelling, printable, render_case
-from oloproof_reports import parts
+from oloproof_reports.entries import shown_text, transcript
 
 MOST_SCORE_BUTTONS = 11
 
@@ -62,9 +62,9 @@ def shown(labelling: Labelling, case_id: str) -> dict[str, Any]:
     cases = labelling.shown(case_id)
     sides = []
     for name, case in zip("AB", cases, strict=False):
-        side = parts.transcript(case)
+        side = transcript(case)
         if len(cases) > 1:
             side["name"] = name
         sides.append(side)
     expected = cases[0].expected
-    return {"sides": sides, "expected": None if expected is None else parts.shown_text(expected)}
+    return {"sides": sides, "expected": None if expected is None else shown_text(expected)}

@@ -2,16 +2,30 @@
 
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
 from oloproof import Comparison, Run, list_runs
 from oloproof.plugin import with_baseline
-from oloproof_reports.parts import Summary
+from oloproof_reports.summary import Summary
 
 ALONE = "none"
 """In place of a baseline's id: the run by itself, even if it was gated against a baseline."""
 MOST_SUMMARIES = 100
+
+
+class Subject(NamedTuple):
+    """What a page shows: a run against a baseline, by default the one that it was gated against."""
+
+    run_id: str
+    baseline_id: str = ""
+
+    @classmethod
+    def of(cls, request: Request) -> "Subject":
+        """The one that an address such as `/runs/RUN?baseline=RUN` names."""
+        return cls(request.path_params["run"], request.query_params.get("baseline", ""))
 
 
 class Results:
@@ -48,8 +62,20 @@ class Results:
             raise HTTPException(404, f'There is no run "{run_id}". It may have been deleted.')
         return run
 
-    def summary(self, run_id: str, baseline_id: str = "") -> Summary:
-        """A run against a baseline. By default that is the one that it was gated against."""
+    def matching(self, search: str) -> list[Run]:
+        """The runs whose id, system, dataset or tags hold every word of a search."""
+        words = search.casefold().split()
+        runs = []
+        for run in self.runs().values():
+            tags = [f"{key}={value}" for key, value in run.tags.items()]
+            text = " ".join([run.id, str(run.system), run.suite.source, *tags]).casefold()
+            if all(word in text for word in words):
+                runs.append(run)
+        return runs
+
+    def summary(self, subject: Subject) -> Summary:
+        """The decision and the figures of a run or a comparison."""
+        run_id, baseline_id = subject
         run = self.run(run_id)
         summary = self._summaries.get((run, baseline_id))
         if summary is None:

@@ -44,21 +44,22 @@ function replaceAddress(view) {
   pendingAddress = setTimeout(() => history.replaceState(null, "", address), PAUSE_MS);
 }
 
-/** A link to a place, which copies its own address when it is clicked. */
-function drawCopyLink(words, place) {
+/** A link to a place, which copies its own address when it is clicked, and then gives any warning. */
+function drawCopyLink(words, place, warning = "") {
   const notice = el("small", { className: "copied", ariaLive: "polite" });
-  const link = el("a", { href: addressOf(place), title: "Copy a link to this" }, words);
+  const link = el("a", { href: addressOf(place), title: `Copy a link to this. ${warning}`.trim() }, words);
   link.addEventListener("click", async (event) => {
     event.preventDefault();
     link.dispatchEvent(new CustomEvent("placechosen", { bubbles: true, detail: place }));
     try {
       await navigator.clipboard.writeText(link.href);
-      notice.textContent = "Link copied";
+      notice.textContent = `Link copied. ${warning}`;
     } catch {
       // A browser keeps its clipboard from pages on plain HTTP, and from some frames.
-      notice.textContent = "Copy the link from the address bar";
+      notice.textContent = `Copy the link from the address bar. ${warning}`;
     }
-    setTimeout(() => notice.replaceChildren(), 4000);
+    notice.classList.toggle("gaps", Boolean(warning));
+    if (!warning) setTimeout(() => notice.replaceChildren(), 4000);
   });
   return el("span", { className: "copy" }, link, notice);
 }

@@ -73,24 +73,25 @@ function markFaults({ side, turn, node, heading }) {
 
 /** The outcomes worth a badge: every change, every problem, or else the case's own outcome. */
 function notableOutcomes(row) {
-  const notable = ["regressed", "improved", "failed", "missing"];
+  const notable = ["regressed", "improved", "failed", "missing", "unsettled"];
   const found = notable.filter((outcome) => row.findings.some((finding) => finding.outcome === outcome));
   if (row.unpaired) found.push(row.unpaired);
   return found.length > 0 ? found : [row.outcome];
 }
 
 /** A whole case, from what `case_entry` gives in Python. `repeats` is the run's number of them. */
-export function drawCase(entry, repeats = 1) {
+function drawCase(entry, repeats, linkWarning) {
   const turnNodes = new Map(entry.sides.map((side) => [side, new Map()]));
   const transcript = drawTranscript(entry.sides, (drawn) => {
     turnNodes.get(drawn.side).set(drawn.turn, drawn.node);
-    drawn.title.replaceWith(drawCopyLink(`turn ${drawn.turn}`, placeOf(entry, drawn.turn)));
+    drawn.title.replaceWith(drawCopyLink(`turn ${drawn.turn}`, placeOf(entry, drawn.turn), linkWarning));
     markFaults(drawn);
   });
 
   const name = el("bdi", { className: "said" }, nameOf(entry, repeats));
   const badges = notableOutcomes(entry).map((outcome) => badge(outcome));
-  const heading = el("h3", {}, name, badges, drawCopyLink("Link to this case", placeOf(entry)));
+  const link = drawCopyLink(linkWarning ? "Private link to this case" : "Link to this case", placeOf(entry), linkWarning);
+  const heading = el("h3", {}, name, badges, link);
   const context = ["expected", "expected before", "group"].filter((key) => key in entry).map((key) => [key, entry[key]]);
   const verdicts = entry.sides.map((side) => drawVerdicts(side, turnNodes.get(side)));
   const facts = drawFacts([...context, ...entry.metadata]);

@@ -41,6 +41,7 @@ class CaseList {
   #firstMark = null;
   #latestShow = 0; // A source may answer out of order, so only the latest request is drawn.
   #latestRows = 0;
+  #rowsOnScreen = "";
   #shown = Promise.resolve();
   #list = byId("list");
   #pane = byId("case");
@@ -65,10 +66,24 @@ class CaseList {
     this.#followAddress();
   }
 
-  /** Asks the source again, as when a run has more cases than it had. */
-  refresh() {
-    this.#found = undefined;
-    return this.#show(this.#view);
+  /** Waits until whatever the reader has asked for is on screen. */
+  async idle() {
+    let awaited;
+    while (awaited !== this.#shown) {
+      awaited = this.#shown;
+      await awaited;
+    }
+  }
+
+  /** Asks the source again, as when it has found more cases. The open case stays as it is. */
+  async refresh() {
+    let refreshed;
+    // A step that the reader takes meanwhile comes first, and may use what was found before.
+    while (refreshed !== this.#shown) {
+      await this.idle();
+      refreshed = this.#show(this.#view ?? readAddress(), { afresh: true });
+      await refreshed;
+    }
   }
 
   #listenToFilters() {
@@ -76,11 +91,11 @@ class CaseList {
       byId(name).addEventListener("input", () => {
         // A search is one step for Back, and not one for each letter.
         const stillTyping = name === "search" && Boolean(this.#view?.search);
-        this.#show(this.#readFilters(), stillTyping ? replaceAddress : pushAddress);
+        this.#show(this.#readFilters(), { record: stillTyping ? replaceAddress : pushAddress });
       });
     }
     byId("elsewhere").addEventListener("click", () => {
-      this.#show({ ...this.#readFilters(), scope: "all" }, pushAddress);
+      this.#show({ ...this.#readFilters(), scope: "all" }, { record: pushAddress });
     });
   }
 
@@ -125,7 +140,7 @@ class CaseList {
       const select = byId(name);
       const offered = [...select.options].some((option) => option.value === view[name]);
       if (!offered) select.append(new Option(view[name], view[name]));
-      select.value = view[name];
+      if (select.value !== view[name]) select.value = view[name];
     }
     const options = [...byId("metadata").options];
     const isWanted = ({ dataset }) => dataset.key === view.key && dataset.value === view.value;
@@ -135,7 +150,7 @@ class CaseList {
       Object.assign(option.dataset, { key: view.key, value: view.value });
       byId("metadata").append(option);
     }
-    option.selected = true;
+    if (!option.selected) option.selected = true;
   }
 
   async #followAddress() {
@@ -158,24 +173,24 @@ class CaseList {
 
   #openRow(index, record) {
     this.#chosen = index;
-    return this.#show({ ...this.#view, case: "", repeat: "", turn: "" }, record, index);
+    return this.#show({ ...this.#view, case: "", repeat: "", turn: "" }, { record, index });
   }
 
   /** Shows a view, and then has `record` put it in the address. If it names no case, a row is opened. */
-  #show(view, record, index = 0) {
+  #show(view, { record, index = 0, afresh = false } = {}) {
     const ticket = ++this.#latestShow;
     const isLatest = () => ticket === this.#latestShow;
-    this.#shown = this.#load(view, index).then(
-      (loaded) => isLatest() && this.#draw(loaded, record),
+    this.#shown = this.#load(view, index, afresh).then(
+      (loaded) => isLatest() && this.#draw(loaded, record, afresh),
       (error) => isLatest() && this.#pane.replaceChildren(drawText(`The cases could not be loaded: ${error.message}`)),
     );
     return this.#shown;
   }
 
-  async #load(view, index) {
+  async #load(view, index, afresh) {
     const sameFilters = this.#found && FILTERS.every((name) => view[name] === this.#view[name]);
     const filters = Object.fromEntries(FILTERS.map((name) => [name, view[name]]));
-    const found = sameFilters ? this.#found : await this.#source.find(filters);
+    const found = sameFilters && !afresh ? this.#found : await this.#source.find(filters);
     if (view.case) {
       index = await found.indexOf(view.case, Number(view.repeat || 1));
     } else if (found.count > 0) {
@@ -186,28 +201,45 @@ class CaseList {
     return { view, found, index: entry ? index : -1, entry };
   }
 
-  #draw({ view, found, index, entry }, record) {
+  #draw({ view, found, index, entry }, record, afresh) {
+    const keepsCase = afresh && entry && this.#view?.case && this.#pane.querySelector(".case");
     this.#view = view;
     this.#found = found;
     this.#chosen = index;
     record?.(view);
     this.#writeFilters(view);
+    this.#drawTally();
+    if (!keepsCase) {
+      this.#scrollListTo(index);
+      this.#drawPane(entry);
+    }
+    return this.#drawRows();
+  }
 
-    const number = (count) => count.toLocaleString("en");
-    byId("count").textContent = `${number(found.count)} of ${number(found.total)} shown`;
-    byId("elsewhere").hidden = !found.elsewhere;
-    byId("elsewhere").textContent = `${number(found.elsewhere)} more in tool calls, prompts or notes`;
-    byId("rows").style.height = `${found.count * ROW_HEIGHT}px`;
+  #drawTally() {
+    const { count, total, isPartial, elsewhere } = this.#found;
+    const number = (amount) => amount.toLocaleString("en");
+    byId("count").textContent = isPartial ? `${number(count)} found so far…` : `${number(count)} of ${number(total)} shown`;
+    byId("count").ariaBusy = String(Boolean(isPartial));
+    byId("elsewhere").hidden = !elsewhere;
+    byId("elsewhere").textContent = `${number(elsewhere)} more in tool calls, prompts or notes`;
+    byId("rows").style.height = `${count * ROW_HEIGHT}px`;
+  }
+
+  #scrollListTo(index) {
     const rowTop = index * ROW_HEIGHT;
     const leastScroll = rowTop + ROW_HEIGHT - this.#list.clientHeight;
     this.#list.scrollTop = Math.min(rowTop, Math.max(this.#list.scrollTop, leastScroll));
+  }
 
-    const absence = view.case ? `This page does not hold the case "${view.case}".` : "No case matches.";
-    this.#pane.replaceChildren(entry ? drawCase(entry, this.#repeats) : drawText(absence));
+  #drawPane(entry) {
+    const view = this.#view;
+    let absence = this.#found.isPartial ? "No case matches so far. Still looking…" : "No case matches.";
+    if (view.case) absence = `This page does not hold the case "${view.case}".`;
+    this.#pane.replaceChildren(entry ? drawCase(entry, this.#repeats, this.#source.linkWarning) : drawText(absence));
     this.#pane.scrollTop = 0;
     this.#firstMark = markMatches(this.#pane, termsOf(view.search), view.scope === "all");
     if (this.#firstMark) this.#scrollPaneTo(this.#firstMark);
-    return this.#drawRows();
   }
 
   /** Brings a node into the pane's view, without moving the page under someone who is typing. */
@@ -225,8 +257,17 @@ class CaseList {
     const end = first + Math.ceil(this.#list.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
     const rows = await this.#found.rows(first, end);
     if (ticket !== this.#latestRows) return;
+    // A row that is replaced under the pointer loses the click on it.
+    const wanted = JSON.stringify([rows, first, this.#chosen, this.#view, this.#setSize]);
+    if (wanted === this.#rowsOnScreen) return;
+    this.#rowsOnScreen = wanted;
     byId("rows").replaceChildren(...rows.map((row, offset) => this.#placeRow(row, first + offset)));
     this.#list.setAttribute("aria-activedescendant", `row-${this.#chosen}`);
+  }
+
+  /** To a screen reader, -1 means that it is not known. */
+  get #setSize() {
+    return this.#found.isPartial ? -1 : this.#found.count;
   }
 
   #placeRow(row, index) {
@@ -234,7 +275,7 @@ class CaseList {
     node.id = `row-${index}`;
     node.ariaSelected = String(index === this.#chosen);
     node.ariaPosInSet = index + 1;
-    node.ariaSetSize = this.#found.count;
+    node.ariaSetSize = this.#setSize;
     node.style.top = `${index * ROW_HEIGHT}px`;
     node.style.height = `${ROW_HEIGHT}px`;
     node.addEventListener("click", async () => {
@@ -250,8 +291,10 @@ class CaseList {
  * Brings the HTML of `case_browser` to life. Any method of the source may return a promise.
  *
  *   source.entry(id, repeat)   what `case_entry` gives in Python, or null
+ *   source.linkWarning         if this page's address is a secret, what to tell whoever copies it
  *   source.find(filters)       for the filters that address.js lists, an object with:
  *     count, total               how many cases match, and how many there are
+ *     isPartial                  true if more may match, in cases that have not been read yet
  *     elsewhere                  how many more would match if the scope were "all"
  *     rows(start, end)           that stretch of the matches, each as `case_row` gives it
  *     indexOf(id, repeat)        a case's index among the matches, or -1

@@ -2,8 +2,12 @@
 // parts.py joins these scripts into one module, so each can use what those before it define.
 
 // From the gravest down, as in outcomes.py.
-const OUTCOMES = ["regressed", "failed", "missing", "edited", "improved", "added", "passed", "scored", "not applicable"];
-const TONES = { regressed: "bad", failed: "bad", missing: "unsure", edited: "unsure", improved: "good", passed: "good" };
+const OUTCOMES = [
+  "regressed", "failed", "missing", "unsettled", "edited", "improved", "added", "passed", "scored", "not applicable",
+];
+const TONES = {
+  regressed: "bad", failed: "bad", missing: "unsure", unsettled: "unsure", edited: "unsure", improved: "good", passed: "good",
+};
 
 /** An element with these properties. A child may be a node, a string or a list; false is skipped. */
 export function el(tag, properties, ...children) {
@@ -14,7 +18,7 @@ export function el(tag, properties, ...children) {
   return node;
 }
 
-function byId(id) {
+export function byId(id) {
   return document.getElementById(id);
 }
 

@@ -1,7 +1,7 @@
 // The page on labels. A form is sent as JSON, and the page is then drawn afresh with the reply.
 
-import { el } from "./parts.js";
-import { byId, call, drawProblem, fetchBody, rememberName } from "./server.js";
+import { byId, el } from "./parts.js";
+import { call, drawProblem, fetchBody, rememberName } from "./server.js";
 
 /** A message in which commands are between backticks, as they are in the terminal. */
 function drawNote(note) {

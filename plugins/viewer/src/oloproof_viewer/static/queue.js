@@ -1,8 +1,8 @@
 // A queue of cases to label, or of splits to settle. The page moves on only once an answer is stored.
 
 import { drawChoices, drawVote } from "./choices.js";
-import { drawTranscript, el } from "./parts.js";
-import { byId, call, rememberName, withQuery } from "./server.js";
+import { byId, drawTranscript, el } from "./parts.js";
+import { call, rememberName, withQuery } from "./server.js";
 
 const root = byId("queue");
 const comment = byId("comment");

@@ -1,31 +1,31 @@
 // A run's page: the report's case list, with the server as its source.
 
-import { browseCases } from "./parts.js";
-import { byId, call, drawProblem, fetchBody, fill, pause, withQuery } from "./server.js";
+import { browseCases, byId } from "./parts.js";
+import { call, drawProblem, fetchBody, fill, pause, withQuery } from "./server.js";
 
-const ROWS_A_PAGE = 200; // As in run_pages.py.
+const ROWS_A_PAGE = 200; // As in case_pages.py.
 const TYPING_PAUSE_MS = 150;
+const READING_TO_REFRESHING = 5; // Reading gets this many times the time that refreshing takes.
+const LINK_WARNING = "It opens every run and verdict, so do not send it to a labeller.";
+
 const summary = document.querySelector("[data-load]");
 const address = (what, parameters) => withQuery(`${location.pathname}/${what}`, parameters);
-const ask = (what, parameters) => counted(call(address(what, parameters)));
+const ask = (what, parameters) => call(address(what, parameters));
+const entry = (id, repeat) => ask("case", { id, repeat });
 
-let latestSearch = 0;
-let waits = 0; // How many things the list is waiting for.
-
-function counted(promise) {
-  waits += 1;
-  return promise.finally(() => (waits -= 1));
-}
+let latestFilters = {};
 
 async function find(filters) {
-  const ticket = ++latestSearch;
-  if (filters.search) await counted(pause(TYPING_PAUSE_MS));
-  if (ticket !== latestSearch) throw new Error("A later search took its place.");
+  const isNewSearch = filters.search && filters.search !== latestFilters.search;
+  latestFilters = filters;
+  if (isNewSearch) await pause(TYPING_PAUSE_MS);
+  if (filters !== latestFilters) throw new Error("A later search took its place.");
 
   const first = await ask("cases", filters);
+  const allRead = first.among === null;
   // The server keeps the cases of only a few runs, and has had to start on this one again.
-  if (!first.allRead && !byId("reading")) location.reload();
-  const fixed = { ...filters, among: first.total };
+  if (!allRead && !byId("reading")) location.reload();
+  const sameList = allRead ? filters : { ...filters, among: first.among };
   const pages = new Map([[0, first]]);
 
   async function rows(start, end) {
@@ -33,7 +33,7 @@ async function find(filters) {
     const found = [];
     for (let at = firstPage; at < Math.min(end, first.count); at += ROWS_A_PAGE) {
       if (!pages.has(at)) {
-        pages.set(at, ask("cases", { ...fixed, start: at }));
+        pages.set(at, ask("cases", { ...sameList, start: at }));
         pages.get(at).catch(() => pages.delete(at));
       }
       found.push(...(await pages.get(at)).rows);
@@ -41,22 +41,27 @@ async function find(filters) {
     return found.slice(start - firstPage, end - firstPage);
   }
 
-  return { ...first, rows, indexOf: (id, repeat) => ask("position", { ...fixed, id, repeat }) };
+  return { ...first, rows, indexOf: (id, repeat) => ask("position", { ...sameList, id, repeat }) };
 }
 
-/** Has the server read the rest of a large run, and then shows the counts that it found. */
+/** Has the server read the rest of a large run, and shows what it finds as it goes. */
 async function readTheRest(list) {
   const notice = byId("reading");
   if (!notice) return;
-  let step;
-  do {
-    step = await ask("read-more");
+  let nextRefresh = 0;
+  while (true) {
+    await list.idle();
+    const step = await ask("read-more", latestFilters);
+    if (step.done) break;
     notice.querySelector("progress").value = step.read;
-  } while (!step.done);
+    if (performance.now() < nextRefresh) continue;
+    await list.idle();
+    const began = performance.now();
+    await list.refresh();
+    nextRefresh = performance.now() + READING_TO_REFRESHING * (performance.now() - began);
+  }
 
   const whole = await fetchBody(`${summary.dataset.load}&same_cases`);
-  // A refresh shows what was last drawn, and would drop a view that is still on its way.
-  while (waits > 0) await pause(50);
   summary.querySelector(".decision").replaceWith(whole.querySelector(".decision"));
   byId("metadata").replaceChildren(...whole.querySelector("#metadata").children);
   await list.refresh();
@@ -81,6 +86,6 @@ const complain = (error) => summary.prepend(drawProblem(error));
 followProgress().catch(complain);
 if (await fill(summary)) {
   await fill(summary.querySelector("[data-load]"));
-  const list = browseCases({ find, entry: (id, repeat) => ask("case", { id, repeat }) });
+  const list = browseCases({ find, entry, linkWarning: LINK_WARNING });
   readTheRest(list).catch(complain);
 }

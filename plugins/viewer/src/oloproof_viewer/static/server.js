@@ -4,7 +4,6 @@ import { el } from "./parts.js";
 
 const UNREACHABLE = "The viewer cannot be reached. Check that it is running, and try again.";
 
-export const byId = (id) => document.getElementById(id);
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** An address with the page's own query, which names the baseline or the criterion, and more. */

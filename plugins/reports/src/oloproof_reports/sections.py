@@ -1,0 +1,33 @@
+"""The pieces of HTML that both the report and the viewer's page of a run are made of."""
+
+from markupsafe import Markup
+
+from oloproof_reports.census import Census
+from oloproof_reports.outcomes import OUTCOMES
+from oloproof_reports.plain_words import PlainWords
+from oloproof_reports.summary import Summary
+from oloproof_reports.templating import templates
+
+
+def decision(summary: Summary, census: Census | None) -> Markup:
+    """The decision in plain words. With a census, also the counts and the first case to open."""
+    return _render("decision.html", summary, census)
+
+
+def figures(summary: Summary) -> Markup:
+    """The sections of rules, metrics, notes, slices and exact figures."""
+    return _render("figures.html", summary, None)
+
+
+def case_browser(summary: Summary, census: Census | None) -> Markup:
+    """The filters, the list and the pane for the open case, which case_list.js fills.
+
+    With a census, the filters offer its metadata values, and only the outcomes that occur.
+    """
+    return _render("case_browser.html", summary, census)
+
+
+def _render(name: str, summary: Summary, census: Census | None) -> Markup:
+    template = templates.get_template(name)
+    words = PlainWords(summary)
+    return Markup(template.render(summary=summary, words=words, census=census, outcomes=OUTCOMES))

@@ -1,0 +1,45 @@
+"""The list of runs."""
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from oloproof_reports.plain_words import PlainWords
+from oloproof_viewer.results import Results, Subject
+from oloproof_viewer.web import get, page, query
+
+RUNS_A_PAGE = 30
+
+
+class _Listing(BaseModel):
+    search: str = ""
+    start: int = Field(0, ge=0)
+
+
+class RunList:
+    """The owner's first page. It comes at once, and then loads each run's decision."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def routes(self) -> list[Route]:
+        """The list takes `?search=WORDS`."""
+        return [get("/", self._runs), get("/runs/{run}/verdict", self._verdict)]
+
+    def _runs(self, request: Request) -> Response:
+        listing = query(request, _Listing)
+        runs = self._results.matching(listing.search)
+        end = listing.start + RUNS_A_PAGE
+        older = end if end < len(runs) else None
+        shown = runs[listing.start : end]
+        return page(request, "runs.html", runs=shown, search=listing.search, older=older)
+
+    def _verdict(self, request: Request) -> Response:
+        run = self._results.run(request.path_params["run"])
+        if run.status.value == "running":
+            return page(request, "verdict.html", run=run, summary=None)
+        with self._results.heavy_work:
+            summary = self._results.summary(Subject(run.id))
+            words = PlainWords(summary)
+            return page(request, "verdict.html", run=run, summary=summary, words=words)
