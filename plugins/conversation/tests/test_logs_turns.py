@@ -140,6 +140,7 @@ def test_turns_at_the_same_time_keep_their_order_and_are_counted():
     [
         (",2,q,r", "no session id"),
         ("a,two,q,r", 'the index "two" is not a number'),
+        ("a,1.200,q,r", "may have a separator for thousands"),
         ("a,,q,r", "no index, though its session has them"),
         ("a,1,q,r", "turn 1 at line 2 too"),
         ("a,2,,", "no text from the user"),

@@ -142,7 +142,7 @@ def test_a_session_is_not_judged_without_a_trace_that_is_in_progress():
     ("bad", "message"),
     [
         (trace(time=2) | {"data": {"spans": []}}, "has no spans"),
-        (trace(time=2) | {"data": {"spans": [{"attributes": 3}]}}, "not an MLflow 3 trace"),
+        (trace(time=2) | {"data": {"spans": [{"attributes": 3}]}}, "not as MLflow 3 writes"),
         ({"Trace": '{"info": {"trace_id": "cut off'}, "cuts long cells short"),
         (trace(time=10**400), "start time"),
     ],
@@ -206,3 +206,12 @@ def test_a_retriever_s_documents_and_a_model_s_tokens_are_read():
     case = evaluate(dataset=dataset, evaluators=[ConversationCompleted()]).case("s")
     assert case.artifacts[CONVERSATION]["turns"][0]["passages"] == [{"id": "p1", "text": "Nine."}]
     assert (case.measurements["input_tokens"], case.measurements["cost"]) == (9, 0.25)
+
+
+def test_an_output_that_was_cut_short_is_not_taken_for_the_answer():
+    cut = trace()
+    cut["data"]["spans"][0]["attributes"]["mlflow.spanOutputs"] = '{"answer": "r", "tool_calls": [{'
+    with pytest.raises(ConfigError, match="JSON that was cut short"):
+        load_dataset([cut], "mlflow")
+    (case,) = load_dataset([trace(outputs="{ is a brace")], "mlflow")
+    assert case.output["answer"] == "{ is a brace"

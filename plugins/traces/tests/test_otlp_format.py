@@ -186,3 +186,9 @@ def test_tool_traces_that_come_before_their_turn_keep_their_order():
     tools = [span(n, n, n + 1, tool(n) | {"session.id": "s"}) for n in (1, 2, 3)]
     sessions, _ = read(*tools, span(9, 9, 10, chat("q", "r")))
     assert [call["result"] for call in sessions["s"][0]["tool_calls"]] == ["1", "2", "3"]
+
+
+def test_an_output_that_was_cut_short_is_not_taken_for_the_answer():
+    attributes = inference("AGENT", "q", '{"answer": "r", "tool_calls": [{')
+    with pytest.raises(ConfigError, match="JSON that was cut short"):
+        read(span(1, 1, 2, attributes | {"output.mime_type": "application/json"}))

@@ -51,8 +51,8 @@ def usage_in(reply: Any) -> Usage | None:
         return None
     counts = first_at(reply, *_HOLDERS) or reply  # Ollama's are at the top level.
     read = _count(counts, _INPUT)
-    written = _count(counts, _OUTPUT)
-    if read is None or written is None:
+    output = _count(counts, _OUTPUT)
+    if read is None or output is None:
         return None
     if "prompt_tokens" not in counts:  # Anthropic and Bedrock leave the cache out of the input.
         read += _count(counts, _CACHE_READ) or 0
@@ -66,7 +66,7 @@ def usage_in(reply: Any) -> Usage | None:
     return Usage(
         model=model if isinstance(model, str) else None,
         input_tokens=read,
-        output_tokens=max(written, total - read),  # Reasoning may be only in the total.
+        output_tokens=max(output, total - read),  # Reasoning may be only in the total.
         cached_tokens=cached,
         cache_write_tokens=cache_written,
         cost=_amount(counts.get("cost")),

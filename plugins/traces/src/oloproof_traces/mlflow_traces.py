@@ -16,6 +16,10 @@ _NOT_A_TRACE = (
     'not an MLflow 3 trace, with "info" and "data". Export them with `trace.to_json()`, '
     "`mlflow traces search --output json` or `search_traces().to_csv()`."
 )
+_BAD_SPAN = (
+    "a span's times or attributes, or an assessment, are not as MLflow 3 writes them. "
+    "Export the trace again, unedited."
+)
 _NOT_JSON = (
     "the trace is not valid JSON. A spreadsheet cuts long cells short, "
     "so use the export as MLflow wrote it."
@@ -45,7 +49,7 @@ class MlflowTraces(TraceReader):
             except ConfigError as error:
                 trace = trace._replace(problem=str(error))
             except WRONG_SHAPE:
-                trace = trace._replace(problem=_NOT_A_TRACE)
+                trace = trace._replace(problem=_BAD_SPAN)
             yield trace
 
 

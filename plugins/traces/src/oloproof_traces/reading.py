@@ -21,6 +21,10 @@ from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import Kind, Passages, Span, Usage, talk_of
 
 HIDDEN = f"its text was replaced by {REDACTED}. Record the traces with their text shown."
+CUT_SHORT = (
+    "its output is JSON that was cut short. "
+    "Record the traces with a higher OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."
+)
 SEVERAL_CHOICES = (
     "its model gave several choices, and the trace does not say which the user saw. "
     "Record the answer on the root span."

@@ -1,5 +1,6 @@
 """The rows of the format `turns`, each of which holds a turn or a message."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ _MESSAGE = {
 }
 # How programs and spreadsheets write "no error".
 _NO_ERROR = ("false", "0", "0.0", "no", "none", "null", "nan", "n/a", "na", "-", "[]", "{}")
+_WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
@@ -182,12 +184,21 @@ def _has_a_speaker(item: Any) -> bool:
     return is_message(item) or (isinstance(item, dict) and "role" in item)
 
 
+def _position(index: Any) -> float:
+    if isinstance(index, str) and _WITH_THOUSANDS.fullmatch(index.strip()):
+        raise ConfigError(
+            f'the index "{index:.40}" may have a separator for thousands. Write it without one.'
+        )
+    position = read_number(index)
+    if position is None:
+        raise ConfigError(f'the index "{index!s:.40}" is not a number. Correct it.')
+    return position
+
+
 def _row(
     where: str, is_turn: bool, said: list[Message], found: Mapping[str, Any], case: dict[str, Any]
 ) -> Row:
-    position = read_number(found.get("index"))
-    if position is None and "index" in found:
-        raise ConfigError(f'the index "{found["index"]!s:.40}" is not a number. Correct it.')
+    position = _position(found["index"]) if "index" in found else None
     prompts = read_prompt(found.get("system"))
     if is_turn:
         prompts += [message for message in said if message.role == "system"]

@@ -58,6 +58,11 @@ def decoded(value: Any) -> Any:
         return value
 
 
+def is_cut_short(text: Any) -> bool:
+    """Whether an attribute that is meant to be JSON begins an object or a list, and is not one."""
+    return isinstance(text, str) and text.startswith(("{", "[")) and decoded(text) is text
+
+
 def kind_in(attributes: Mapping[str, Any], key: str, kinds: Mapping[str, Kind]) -> Kind | None:
     """What a span is, by the attribute that says so. A value that is not known is refused."""
     value = text_of(attributes, key)

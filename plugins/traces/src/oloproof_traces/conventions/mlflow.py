@@ -4,8 +4,8 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof_conversation.logs import answer_in, from_json, read_usage
-from oloproof_traces.conventions.attributes import Recorded, decoded, usage_of
-from oloproof_traces.reading import Reading
+from oloproof_traces.conventions.attributes import Recorded, decoded, is_cut_short, usage_of
+from oloproof_traces.reading import CUT_SHORT, Reading
 from oloproof_traces.spans import Kind, Usage, texts_in
 
 # A span's type is any text. One of another type, such as CHAIN, is read only as the root.
@@ -32,6 +32,8 @@ def read(span: Recorded) -> Reading:
     reading.usage = _usage(attributes, reading)
     if reading.kind == "tool":
         reading.made = from_json(reading.made)
+    elif isinstance(reading.made, str) and is_cut_short(attributes["mlflow.spanOutputs"]):
+        reading.output_doubt = CUT_SHORT
     return reading
 
 

@@ -9,13 +9,14 @@ from oloproof_traces.conventions.attributes import (
     Recorded,
     are_choices,
     flattened_list,
+    is_cut_short,
     kind_in,
     messages_in,
     refuse_unknown,
     text_of,
     usage_of,
 )
-from oloproof_traces.reading import HIDDEN, SEVERAL_CHOICES, Reading
+from oloproof_traces.reading import CUT_SHORT, HIDDEN, SEVERAL_CHOICES, Reading
 from oloproof_traces.spans import Kind
 
 KINDS: dict[str, Kind] = {
@@ -98,6 +99,9 @@ def _read_outputs(attributes: dict[str, Any], reading: Reading) -> None:
         reading.output_doubt = SEVERAL_CHOICES
     else:
         reading.outputs = messages_in(_OUTPUT, messages)
+    is_json = attributes.get("output.mime_type") == "application/json"
+    if is_json and not (items or completions) and is_cut_short(attributes.get("output.value")):
+        reading.output_doubt = CUT_SHORT
     if completions:
         reading.made = completions[0].get("completion.text")
 
