@@ -10,7 +10,7 @@ from oloproof_core.api.run import Run
 from oloproof_core.contracts.data import printable
 from oloproof_core.contracts.records import Status
 from oloproof_core.contracts.reporter import Reporter
-from oloproof_core.errors import UNFINISHED
+from oloproof_core.errors import UNFINISHED, ConfigError
 from oloproof_core.store.stored_run import StoredRun
 
 
@@ -85,6 +85,12 @@ class Variants(Result):
 
 
 def compare_all(candidates: Mapping[str, StoredRun], baseline: StoredRun, policy: Any) -> Variants:
+    stored_policies = [run.record.policy for run in candidates.values()]
+    if policy is None and any(each != stored_policies[0] for each in stored_policies):
+        raise ConfigError(
+            "the candidates were run with different policies, and the laxest would decide. "
+            "Give one policy for them all."
+        )
     comparisons = {}
     for name, run in candidates.items():
         sharing = max(len(candidates), run.record.n_candidates)

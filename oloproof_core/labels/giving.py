@@ -32,7 +32,7 @@ def make_label(
     if len(comment) > LONGEST_COMMENT:
         raise ConfigError(f"the comment is over {LONGEST_COMMENT:,} characters long. Shorten it.")
     if turn is not None and turn not in {each.part for each in as_blocks(shown_cases(info, case))}:
-        raise ConfigError(f'case "{case.id}" has no turn {turn}.')
+        raise ConfigError(f"this case has no turn {turn}.")
     if isinstance(source, Draw):
         draw, origin = source, "spread" if source.spread else "draw"
     else:

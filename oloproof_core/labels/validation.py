@@ -9,7 +9,7 @@ from oloproof_core.contracts.case import Value
 from oloproof_core.contracts.records import EvaluatorInfo, Validation
 from oloproof_core.contracts.scale import NOT_ASKED, Scale
 from oloproof_core.contracts.verdict import NOT_APPLICABLE
-from oloproof_core.errors import ConfigError, listing, suggest
+from oloproof_core.errors import ConfigError, count, listing, suggest
 from oloproof_core.labels.agreement import BLANK
 from oloproof_core.labels.answers import class_of
 from oloproof_core.labels.matching import Labelled, label_digest, labelled_cases, sampled_cases
@@ -208,8 +208,8 @@ def _notes(outputs: list[Output], judge: EvaluatorInfo, validation: Validation) 
     splits = sum(validation.table.get(SPLIT, {}).values())
     if splits:
         notes.append(
-            f"on {splits} outputs the labellers are split evenly. Until someone settles it, each "
-            f"is at most half an agreement: `oloproof review {outputs[0].run.id} --criterion "
+            f"on {count(splits, 'output')} the labellers are split evenly. Until it is settled, "
+            f"each is at most half an agreement: `oloproof review {outputs[0].run.id} --criterion "
             f"{judge.criterion} --by NAME --settle`"
         )
     n_cases = len({output.case.digest for output in outputs})

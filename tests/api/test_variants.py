@@ -193,3 +193,11 @@ def test_compare_shares_the_error_among_runs_that_were_made_apart(cli, run):
     assert (gained["lower"], tied["upper"]) == pytest.approx((0.0659339, 0.1037632), abs=1e-6)
     assert len(printed["allowed"]) == 1
     assert "both sides" in cli("compare", first, old, old, "--policy", "release.yaml", code=2).err
+
+
+def test_stored_candidates_with_different_policies_need_one_for_all(run_of, cli):
+    baseline = run_of([True] * 3)
+    blocked = run_of([False] * 3, rules=[{"max_failures": 0}])
+    ungated = run_of([False] * 3)
+    said = cli("compare", blocked.id, ungated.id, baseline.id, code=2).err
+    assert "different policies" in said
