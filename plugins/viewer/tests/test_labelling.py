@@ -103,7 +103,7 @@ def test_the_results_hide_the_verdict_on_a_split_until_it_is_settled(
     page = visit(f"{address}?{urlencode(subject)}#case=secret_0")
     expect(page.locator("#case h3 .badge")).to_have_text("unsettled")
     expect(page.locator("#case")).to_contain_text("hidden until you settle")
-    expect(page.locator("#counts a")).to_have_text(["2 failed", "1 unsettled"])
+    assert re.findall(r"\d+ \w+", page.inner_text("#counts")) == ["1 unsettled"]
     expect(page.locator("#start")).to_contain_text("secret_1")
     sent = http.get(f"{address}/case", params=subject | {"id": "secret_0"}).text
     assert not re.search("secret reason|failed|false", sent)

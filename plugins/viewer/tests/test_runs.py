@@ -1,6 +1,7 @@
 """Reading runs, comparisons and history."""
 
 import threading
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -87,6 +88,24 @@ def test_the_list_says_when_it_is_partial_and_leaves_the_open_case_alone(view, v
     expect(warning).to_contain_text("do not send it to a labeller")
 
 
+def test_the_chosen_metadata_stays_chosen_when_its_other_values_arrive(view, visit):
+    evaluate(system=old, dataset=rows(30), evaluators=[OK])
+    page = visit("about:blank")
+    held = []
+    page.route("**/read-more?*", lambda route: held.append(route))
+    page.goto(f"{view('latest', in_small_steps=True).link}#key=tier&value=t0")
+    expect(page.locator("#count")).to_contain_text("found so far")
+    # A key that is pressed at that moment reads the filters as they then stand.
+    page.locator("#metadata").evaluate(
+        """(select) => new MutationObserver(() => (window.chosen = select.value))
+            .observe(select, { childList: true })"""
+    )
+    page.unroute("**/read-more?*")
+    expect(page.locator("#count")).to_have_text("15 of 30 shown")
+    expect(page.locator("#metadata option")).to_have_text(["All", "tier: t0", "tier: t1"])
+    assert page.evaluate("window.chosen") == "tier: t0"
+
+
 def test_a_list_whose_first_load_failed_is_drawn_when_more_has_been_read(view, visit):
     evaluate(system=old, dataset=rows(30), evaluators=[OK])
     page = visit("about:blank")
@@ -122,6 +141,18 @@ def test_comparisons_and_history_follow_the_store(view, visit, cli):
     cli("runs", "delete", both.id)
     page.goto(f"{home}runs/{both.id}")
     expect(page.locator(".lead")).to_contain_text("It may have been deleted")
+
+
+def test_a_recording_is_named_by_its_file_and_history_says_who_judged(judged, view, http):
+    judged()
+    Path("week2.jsonl").write_text('{"input": 1, "output": "Fine"}', encoding="utf-8")
+    run = evaluate(dataset=Path("week2.jsonl").resolve(), evaluators=[OK])
+    home = view().link
+    for path in ("", f"runs/{run.id}", f"runs/{run.id}/summary"):
+        assert ">recording (week2.jsonl)<" in http.get(home + path).text
+    plots = http.get(f"{home}history/plots").text
+    assert ">0% in the newest run, by a judge that is not validated<" in plots
+    assert ">100% in the newest run<" in plots
 
 
 @pytest.fixture

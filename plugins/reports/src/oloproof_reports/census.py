@@ -1,18 +1,14 @@
 """What one pass over all the cases finds: counts, an order, filters, and where to start."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from oloproof_reports.amounts import MEASUREMENT_KINDS
 from oloproof_reports.entries import metadata_of
+from oloproof_reports.filter_values import FilterValues
 from oloproof_reports.outcomes import OUTCOMES, TROUBLE, Outcomes, Reading, selects
 from oloproof_reports.summary import Summary
-
-MOST_FILTER_KEYS = 50
-MOST_FILTER_VALUES = 50
-LONGEST_FILTER_VALUE = 200
 
 
 class Place(NamedTuple):
@@ -50,7 +46,7 @@ class Census:
         self._counted_id: str | None = None
         self._counted_outcomes: dict[str, str] = {}
         self._examples: dict[tuple[str, str], tuple[tuple[bool, float], Place]] = {}
-        self._values: dict[str, set[str] | None] = {}
+        self.filter_values = FilterValues()
 
         self._highest: tuple[float, Place] | None = None
         self._keep = keep
@@ -106,15 +102,6 @@ class Census:
         outcomes = Outcomes(self._summary)
         return outcomes.reason(outcomes.find(start.id, start.repeat), start.about)
 
-    @property
-    def metadata_values(self) -> dict[str, list[str]]:
-        """The metadata keys with few enough values to filter by, with the fewest first."""
-        few = []
-        for key, values in self._values.items():
-            if values is not None:
-                few.append((key, sorted(values, key=_numbers_in_order)))
-        return dict(sorted(few, key=lambda pair: len(pair[1])))
-
     def add(self, reading: Reading) -> None:
         """Counts one more case. Give them in the run's order."""
         case = reading.case
@@ -129,7 +116,7 @@ class Census:
                 self._examples[criterion, finding.outcome] = (size, place)
         self._note_measurement(reading)
         for key, value in metadata_of(case, self._summary).items():
-            self._note_value(key, value)
+            self.filter_values.add(key, value)
         self._ranked.append((*reading.rank, self.totals.total(), case.id, case.repeat))
         if len(self._ranked) > 2 * self._keep:
             self._trim()
@@ -164,18 +151,3 @@ class Census:
                 if value is not None and (self._highest is None or value > self._highest[0]):
                     self._highest = (value, Place(case.id, case.repeat, "highest", None, name))
             return
-
-    def _note_value(self, key: str, value: str) -> None:
-        if key not in self._values and len(self._values) < MOST_FILTER_KEYS:
-            self._values[key] = set()
-        values = self._values.get(key)
-        if values is None:
-            return
-        values.add(value)
-        if len(values) > MOST_FILTER_VALUES or len(value) > LONGEST_FILTER_VALUE:
-            self._values[key] = None
-
-
-def _numbers_in_order(value: str) -> str:
-    """A sort key that puts "tier 2" before "tier 10"."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from oloproof import Decision, State, Variants
 from oloproof_reports.amounts import figure
-from oloproof_reports.summary import Summary, SummaryReporter, Verdict
+from oloproof_reports.reporter import SummaryReporter
+from oloproof_reports.summary import Summary, Verdict
 from oloproof_reports.tables import with_span
 
 SHARED_ERROR = (

@@ -15,7 +15,8 @@ from oloproof_reports.census import Census
 from oloproof_reports.contest import Contest
 from oloproof_reports.entries import case_entry
 from oloproof_reports.outcomes import OUTCOMES, Outcomes, Reading
-from oloproof_reports.summary import Summary, SummaryReporter
+from oloproof_reports.reporter import SummaryReporter
+from oloproof_reports.summary import Summary
 from oloproof_reports.templating import assets, templates
 
 MOST_CASES = 100_000  # A browser cannot scroll a much longer list.

@@ -14,7 +14,8 @@ from oloproof_reports.contest import Contest
 from oloproof_reports.exact import counts, finding
 from oloproof_reports.notes import remarks
 from oloproof_reports.plain_words import PlainWords
-from oloproof_reports.summary import Summary, SummaryReporter
+from oloproof_reports.reporter import SummaryReporter
+from oloproof_reports.summary import Summary
 
 Unmet = type[Failure | Skipped]
 

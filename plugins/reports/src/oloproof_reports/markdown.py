@@ -11,7 +11,8 @@ from oloproof_reports.exact import counts, requirement
 from oloproof_reports.first_cases import MOST_CASES, first_cases
 from oloproof_reports.markdown_text import code, document, prose, table
 from oloproof_reports.plain_words import PlainWords
-from oloproof_reports.summary import Summary, SummaryReporter
+from oloproof_reports.reporter import SummaryReporter
+from oloproof_reports.summary import Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "unsure": "⚠️", "none": "⚪"}
 

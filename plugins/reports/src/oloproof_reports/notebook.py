@@ -2,7 +2,7 @@
 
 from oloproof import Comparison, Run, Variants
 from oloproof_reports.contest import Contest
-from oloproof_reports.summary import SummaryReporter
+from oloproof_reports.reporter import SummaryReporter
 from oloproof_reports.templating import templates
 
 

@@ -26,7 +26,10 @@ OUTCOMES = (
 TROUBLE = ("regressed", "failed", "missing")
 
 _HIDDEN = Judgment(
-    missing="People gave this case different labels. Its verdict is hidden until you settle that."
+    missing=(
+        "People gave this case different labels. "
+        "Its verdict is hidden until you settle that on the Labels page."
+    )
 )
 
 

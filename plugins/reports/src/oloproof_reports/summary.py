@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from oloproof import Action, Comparison, Decision, Judgment, Metric, Run, State
-from oloproof.plugin import OneOrMany, Reporter
 from oloproof_reports.amounts import MEASUREMENT_KINDS
 from oloproof_reports.notes import Note, mishaps, remarks
 from oloproof_reports.slicing import keys_with_few_values
@@ -277,16 +276,3 @@ class Summary:
         """What one part of a case is called under this criterion, such as "turn"."""
         plural = self.run.evaluators[criterion].parts or "turns"
         return plural.removesuffix("s")
-
-
-class SummaryReporter(Reporter):
-    """The base of this plugin's reporters, with the options that they share."""
-
-    slices: OneOrMany[str] = ()
-    """Metadata keys to show metrics by, in place of the run's own."""
-
-    def summary(self, result: Run | Comparison, guess_slices: bool = True) -> Summary:
-        """The summary of a result under this reporter's options."""
-        return Summary(
-            result, include_text=self.include_text, slices=self.slices, guess_slices=guess_slices
-        )

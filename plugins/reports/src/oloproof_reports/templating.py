@@ -8,11 +8,12 @@ from markupsafe import Markup
 
 from oloproof import Decision, Metric
 from oloproof.plugin import format_interval, printable
-from oloproof_reports.amounts import MEASUREMENT_KINDS
+from oloproof_reports.amounts import MEASUREMENT_KINDS, plural
 from oloproof_reports.axis import axis_for
 from oloproof_reports.entries import shown_text
 from oloproof_reports.exact import choices_of, counts, requirement
 from oloproof_reports.first_cases import first_cases
+from oloproof_reports.names import name_of
 from oloproof_reports.plain_words import PlainWords
 from oloproof_reports.tables import measurement_table, plugin_tables, suite_changes
 
@@ -41,16 +42,23 @@ def _link_to_cases_of(metric: Metric, decision: Decision | None, has_metadata: b
     return _link_to_cases(criterion=criterion) if criterion else "#measurements"
 
 
+def environment(loader: PackageLoader) -> Environment:
+    """An engine that escapes every value, for our templates or the viewer's."""
+    engine = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_spelled_out,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    engine.filters |= {"name": name_of, "plural": plural, "thousands": "{:,}".format}
+    return engine
+
+
 _loader = PackageLoader("oloproof_reports")
-templates = Environment(
-    loader=_loader,
-    autoescape=True,
-    undefined=StrictUndefined,
-    finalize=_spelled_out,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+templates = environment(_loader)
 templates.globals["link_to_cases"] = _link_to_cases
 templates.globals["link_to_cases_of"] = _link_to_cases_of
 templates.filters |= {
@@ -63,7 +71,6 @@ templates.filters |= {
     "words": PlainWords,
     "interval": format_interval,
     "requirement": requirement,
-    "thousands": "{:,}".format,
 }
 
 

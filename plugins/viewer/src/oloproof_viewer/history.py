@@ -9,11 +9,12 @@ from starlette.routing import Route
 
 from oloproof import Metric, Run
 from oloproof.plugin import metric_history
+from oloproof_reports.amounts import figure
 from oloproof_viewer.results import Results
 from oloproof_viewer.web import get, page
 
 MOST_RUNS = 50
-UNITS = {"latency.p50": " s", "latency.p95": " s", "cost.mean": ""}
+MEASUREMENTS = ("latency.p50", "latency.p95", "cost.mean")
 """The measurements that are plotted even if no rule names them."""
 
 
@@ -31,7 +32,7 @@ class Plot:
     def __init__(self, name: str, points: list[Point]) -> None:
         self.name = name
         self.points = points
-        self._is_share = points[-1].metric.kind in ("rate", "preference")
+        self.newest = points[-1]
         values: list[float] = []
         for point in points:
             metric = point.metric
@@ -56,14 +57,18 @@ class Plot:
 
     def figure(self, value: float | None) -> str:
         """A value in words, such as "40%"."""
-        if value is None:
-            return "no result"
-        if math.isinf(value):
-            return "no limit"
-        if self._is_share:
-            return f"{100 * value:.3g}%"
-        number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-        return number + UNITS.get(self.name, "")
+        return "no result" if value is None else figure(self.newest.metric, value)
+
+    @property
+    def caveat(self) -> str:
+        """Whose word the newest figure rests on, where the reader should know that."""
+        run, metric, _ = self.newest
+        if metric.name == f"{metric.criterion}.corrected":
+            return "going by people's labels"
+        if metric.criterion not in run.judges:
+            return ""
+        agreement = run.judges[metric.criterion]
+        return "" if agreement and agreement.validated else "by a judge that is not validated"
 
 
 class HistoryPages:
@@ -84,7 +89,7 @@ class HistoryPages:
         runs = self._results.matching(request.query_params.get("search", ""))[:MOST_RUNS]
         with self._results.heavy_work:
             history = metric_history(runs)
-            for name in UNITS:
+            for name in MEASUREMENTS:
                 history |= metric_history(runs, name)
 
         plots = []

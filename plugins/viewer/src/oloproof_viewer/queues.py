@@ -6,7 +6,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from oloproof import Run
 from oloproof.plugin import Labelling
 from oloproof_viewer.invitations import Invitation
 from oloproof_viewer.questions import Answer, case_with_key, check_turn, key_of, question, shown
@@ -30,7 +29,7 @@ class Queues:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._labellings: dict[tuple[str, str], tuple[Run, Labelling]] = {}
+        self._labellings: dict[tuple[str, str], Labelling] = {}
 
     def routes(self) -> list[Route]:
         """The page, and the three calls that its script makes."""
@@ -82,9 +81,10 @@ class Queues:
         invitation: Invitation = request.scope["invitation"]
         run = self._results.run(invitation.run)
         subject = (run.id, invitation.criterion)
-        drawn_from, labelling = self._labellings.get(subject, (None, None))
-        statuses = {each.status.value for each in (run, drawn_from) if each}
-        if labelling is None or statuses != {"finished"}:
+        if run.status.value == "finished":
+            labelling = self._labellings.get(subject) or Labelling(run, invitation.criterion)
+            self._labellings[subject] = labelling
+        else:
             labelling = Labelling(run, invitation.criterion)
-            self._labellings[subject] = (run, labelling)
+            self._labellings.pop(subject, None)  # It may have been resumed since.
         return invitation, labelling, labelling.draw(invitation.size, invitation.seed)

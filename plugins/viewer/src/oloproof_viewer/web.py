@@ -6,7 +6,7 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, TypeVar
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -17,24 +17,11 @@ from starlette.routing import Route
 from oloproof import OloproofError, StoreError
 from oloproof.plugin import printable
 from oloproof_reports import parts
+from oloproof_reports.templating import environment
 
 Model = TypeVar("Model", bound=BaseModel)
 
-
-def _spelled_out(value: Any) -> Any:
-    """Plain text loses its control characters. Markup is of another type, and is left alone."""
-    return printable(value) if type(value) is str else value
-
-
-_templates = Environment(
-    loader=PackageLoader("oloproof_viewer"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    finalize=_spelled_out,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters["thousands"] = "{:,}".format
+_templates = environment(PackageLoader("oloproof_viewer"))
 _templates.filters["percent"] = lambda share: f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 

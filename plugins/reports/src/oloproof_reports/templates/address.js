@@ -41,7 +41,11 @@ function pushAddress(view) {
 function replaceAddress(view) {
   clearTimeout(pendingAddress);
   const address = addressOf(view);
-  pendingAddress = setTimeout(() => history.replaceState(null, "", address), PAUSE_MS);
+  const replaced = location.hash;
+  pendingAddress = setTimeout(() => {
+    // A link may have been followed meanwhile, whose event has yet to arrive.
+    if (location.hash === replaced) history.replaceState(null, "", address);
+  }, PAUSE_MS);
 }
 
 /** A link to a place, which copies its own address when it is clicked, and then gives any warning. */
@@ -58,7 +62,7 @@ function drawCopyLink(words, place, warning = "") {
       // A browser keeps its clipboard from pages on plain HTTP, and from some frames.
       notice.textContent = `Copy the link from the address bar. ${warning}`;
     }
-    notice.classList.toggle("gaps", Boolean(warning));
+    notice.classList.toggle("warns", Boolean(warning));
     if (!warning) setTimeout(() => notice.replaceChildren(), 4000);
   });
   return el("span", { className: "copy" }, link, notice);

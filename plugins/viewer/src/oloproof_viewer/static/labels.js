@@ -31,6 +31,7 @@ async function send(form) {
     rememberName(document.querySelector("[name=by]"));
     show(...reply.notes.map(drawNote), reply.link ? drawLink(reply.link) : "");
     byId(sectionId).querySelector("output button, .fields button").focus();
+    byId(sectionId).querySelector("output").scrollIntoView({ block: "nearest" });
   } catch (error) {
     form.inert = false;
     show(drawProblem(error));

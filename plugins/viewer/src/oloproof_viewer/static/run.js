@@ -44,6 +44,15 @@ async function find(filters) {
   return { ...first, rows, indexOf: (id, repeat) => ask("position", { ...sameList, id, repeat }) };
 }
 
+/** Adds copies of the filters that are new. Moving the options would change which is chosen. */
+function offerMetadata(options) {
+  const pairOf = ({ dataset }) => JSON.stringify([dataset.key, dataset.value]);
+  const offered = new Set([...byId("metadata").options].map(pairOf));
+  for (const option of options) {
+    if (!offered.has(pairOf(option))) byId("metadata").append(option.cloneNode(true));
+  }
+}
+
 /** Has the server read the rest of a large run, and shows what it finds as it goes. */
 async function readTheRest(list) {
   const notice = byId("reading");
@@ -63,7 +72,7 @@ async function readTheRest(list) {
 
   const whole = await fetchBody(`${summary.dataset.load}&same_cases`);
   summary.querySelector(".decision").replaceWith(whole.querySelector(".decision"));
-  byId("metadata").replaceChildren(...whole.querySelector("#metadata").children);
+  offerMetadata(whole.querySelector("#metadata").options);
   await list.refresh();
   notice.remove();
 }
