@@ -22,6 +22,10 @@ SIZES = (100, 10_000)
 TURNS = 4
 TRIES = 5
 WORDS = ("plan", "seat", "invoice", "refund", "team", "price", "include", "account", "the", "your")
+RULES = [
+    {"id": "floor", "metric": "helpful", "min": 0.9},
+    {"id": "no-worse", "metric": "helpful", "kind": "non_inferiority", "margin": 0.02},
+]
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -55,7 +59,7 @@ def judged(size: int, store: Path, version: int = 1) -> Run:
     return evaluate(
         dataset=[conversation(number, version) for number in range(size)],
         evaluators=[ConversationCompleted(), PerTurn(evaluator=helpful)],
-        policy={"rules": [{"id": "floor", "metric": "helpful", "min": 0.9}]},
+        policy={"rules": RULES},
         store=store,
     )
 

@@ -1,7 +1,7 @@
 """What the viewer's pages cost on large runs and comparisons: `python benchmarks/viewer.py`.
 
-It needs Linux. Each time is that of one HTTP request to a real `oloproof view`, the first of its
-kind since that started. It prints a Markdown table, and exits with 1 if a target is missed.
+It needs Linux. Each time is a wait for a real `oloproof view` over HTTP, the first of its kind
+since that started. It prints a Markdown table, and exits with 1 if a target is missed.
 """
 
 import re
@@ -18,7 +18,11 @@ from report import judged
 SMALL, LARGE = 10_000, 100_000
 MOST_SECONDS = 1
 MOST_GROWTH = 1.5
-WHOLE_RUN = "Meanwhile, reading every case"
+SEARCH = "A search's first reply"
+WHOLE_SEARCH = "Until it has found the one match, the last case"
+WHOLE_RUN = "Until every case has been read"
+NO_TARGET = (WHOLE_SEARCH, WHOLE_RUN)
+"""These take many replies, each of which says that it is partial."""
 MEMORY = "Peak memory"
 
 
@@ -56,11 +60,14 @@ def browse(visit: Visit, size: int) -> None:
     """Opens a run, filters and searches it at once, and does so again when it has all been read."""
     visit.wait_for("The page", "")
     visit.wait_for("Its decision", "/summary")
-    visit.wait_for("Its rules and measurements", "/figures")
+    visit.wait_for("Its rules", "/figures")
     visit.wait_for_rows("The first rows")
+    visit.wait_for("Its measurements", "/measurements")
     visit.wait_for_rows("The first failures", outcome="failed")
     visit.wait_for_rows("Their second page", outcome="failed", start=200)
-    visit.wait_for_rows("A search that only the last case matches", search=f"conv_{size - 1}")
+    visit.wait_for(SEARCH, "/cases", search=f"conv_{size - 1}")
+    visit.wait_for_rows(WHOLE_SEARCH, search=f"conv_{size - 1}")
+    visit.seconds[WHOLE_SEARCH] += visit.seconds[SEARCH]
     visit.wait_for("One case", "/case", id=f"conv_{size - 1}")
 
     start = time.perf_counter()
@@ -106,7 +113,7 @@ def row(what: str, small: list[float], large: list[float]) -> tuple[str, bool]:
         missed = any(more > MOST_GROWTH * less for less, more in zip(small, large, strict=True))
     else:
         cells = [f"{seconds:.2f} s" for seconds in small + large]
-        target = "" if what == WHOLE_RUN else f"at most {MOST_SECONDS} s"
+        target = "" if what in NO_TARGET else f"at most {MOST_SECONDS} s"
         missed = bool(target) and max(small + large) > MOST_SECONDS
     if missed:
         target += ": MISSED"

@@ -31,7 +31,7 @@ def test_a_run_of_many_pages_is_listed_searched_and_filtered_whole(view, visit):
     expect(page.locator(".decision h1")).to_have_text("May be released")
     expect(page.locator("#count")).to_have_text("1,200 of 1,200 shown")
     expect(page.locator("#rules")).to_contain_text("floor")
-    expect(page.locator("#reading")).to_have_count(0)
+    expect(page.locator("#reading, .waiting, [role=alert]")).to_have_count(0)
     page.locator("#list").press("End")
     expect(page.locator("#case h3")).to_contain_text("c1198")
 
@@ -44,6 +44,18 @@ def test_a_run_of_many_pages_is_listed_searched_and_filtered_whole(view, visit):
     expect(page.locator("#count")).to_have_text("1 of 1,200 shown")
     page.fill("#search", "t0")
     expect(page.locator("#elsewhere")).to_contain_text("600 more")
+
+
+def test_no_character_in_a_search_is_a_wildcard(view, http):
+    outputs = ["50% off", "500 off", "a_b", "axb", "Hi!", "Hi"]
+    recorded = [{"id": f"c{n}", "input": 0, "output": text} for n, text in enumerate(outputs)]
+    evaluate(dataset=recorded, evaluators=[OK])
+    page = view("latest").link
+    while not http.get(f"{page}/read-more").json()["done"]:
+        pass
+    for search, ids in {"50%": ["c0"], "a_b": ["c2"], "hi!": ["c4"], "hi\0": []}.items():
+        found = http.get(f"{page}/cases", params={"search": search}).json()["rows"]
+        assert [row["id"] for row in found] == ids
 
 
 def test_what_a_filter_asks_for_is_read_before_the_rest_of_a_large_run(view, http):
@@ -121,6 +133,7 @@ def test_comparisons_and_history_follow_the_store(view, visit, cli):
     home = view().link
     page = visit(f"{home}runs/{both.id}")
     expect(page.locator("#counts")).to_contain_text("1 regressed")
+    expect(page.locator("#measurements")).to_contain_text("Median ratio")
     expect(page.locator("#case .block.output")).to_contain_text(["ine 0", "sorry, no"])
     page.get_by_label("Compare with").select_option("none")
     page.get_by_role("button", name="Show").click()

@@ -52,7 +52,7 @@ class Html(SummaryReporter):
             content_policy=_content_policy(script, style),
             style=Markup(style),
             decision=sections.decision(summary, census),
-            figures=sections.figures(summary),
+            figures=sections.figures(summary, sections.measurements(summary)),
         )
 
         left_out = census.totals.copy()

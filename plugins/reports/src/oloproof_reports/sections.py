@@ -11,12 +11,17 @@ from oloproof_reports.templating import templates
 
 def decision(summary: Summary, census: Census | None) -> Markup:
     """The decision in plain words. With a census, also the counts and the first case to open."""
-    return _render("decision.html", summary, census)
+    return _render("decision.html", summary, census=census)
 
 
-def figures(summary: Summary) -> Markup:
-    """The sections of rules, metrics, notes, slices and exact figures."""
-    return _render("figures.html", summary, None)
+def figures(summary: Summary, measurements: Markup) -> Markup:
+    """The sections of rules, metrics, notes, slices and exact figures, around the measurements."""
+    return _render("figures.html", summary, measurements=measurements)
+
+
+def measurements(summary: Summary) -> Markup:
+    """Their section, if there are any. It takes longest, so the viewer loads it apart."""
+    return _render("measurements.html", summary)
 
 
 def case_browser(summary: Summary, census: Census | None) -> Markup:
@@ -24,10 +29,10 @@ def case_browser(summary: Summary, census: Census | None) -> Markup:
 
     With a census, the filters offer its metadata values, and only the outcomes that occur.
     """
-    return _render("case_browser.html", summary, census)
+    return _render("case_browser.html", summary, census=census, outcomes=OUTCOMES)
 
 
-def _render(name: str, summary: Summary, census: Census | None) -> Markup:
+def _render(name: str, summary: Summary, **values: object) -> Markup:
     template = templates.get_template(name)
     words = PlainWords(summary)
-    return Markup(template.render(summary=summary, words=words, census=census, outcomes=OUTCOMES))
+    return Markup(template.render(summary=summary, words=words, **values))

@@ -62,17 +62,21 @@ class Summary:
         self.compares = isinstance(result, Comparison)
         if isinstance(result, Comparison):
             self.run = result.candidate
-            self.metrics = result.differences
             self.compared = result.criteria
             self.runs = {"baseline": result.baseline, "candidate": result.candidate}
             self.title = f"{result.candidate.system} against {result.baseline.system}"
         else:
             self.run = result
-            self.metrics = result.metrics
             self.compared = []
             self.runs = {"run": result}
             self.title = str(result.system)
         self.confidence = f"{self.run.confidence_level * 100:g}%"
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """A run's metrics, or a comparison's differences. The decision need not wait for them."""
+        result = self.result
+        return result.differences if isinstance(result, Comparison) else result.metrics
 
     @cached_property
     def unit(self) -> str:

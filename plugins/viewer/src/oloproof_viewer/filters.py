@@ -1,9 +1,12 @@
 """What the case list asks for, and the SQL that finds it in the tables of case_index.py."""
 
+import re
 import unicodedata
 from typing import Any
 
 from pydantic import BaseModel, Field
+
+from oloproof.plugin import printable
 
 
 class Filters(BaseModel, frozen=True):
@@ -46,10 +49,17 @@ def search_sql(filters: Filters, among: int | None) -> tuple[str, dict[str, Any]
         conditions.append(f"EXISTS (SELECT 1 FROM {pairs} WHERE key = :key AND value = :value)")
 
     searched = ("said", "rest") if filters.scope == "all" else ("said",)
-    for number, term in enumerate(fold(filters.search).split()):
+    for number, term in enumerate(fold(printable(filters.search)).split()):
         name = f"term{number}"
-        values[name] = term
-        tests = [f"(SELECT instr(text, :{name}) FROM {table} WHERE n = c.n)" for table in searched]
+        values[name] = _pattern(term)
+        test = f"text LIKE :{name} ESCAPE '!'"  # It takes less than half the time of `instr`.
+        tests = [f"(SELECT {test} FROM {table} WHERE n = c.n)" for table in searched]
         conditions.append(f"({' OR '.join(tests)})")
     where = " AND ".join(conditions)
     return f"SELECT c.n FROM {tables} WHERE {where} ORDER BY {', '.join(order)}", values
+
+
+def _pattern(term: str) -> str:
+    """For LIKE: any text that holds this term, in which no character is a wildcard."""
+    escaped = re.sub("([!%_])", r"!\1", term)
+    return f"%{escaped}%"

@@ -30,6 +30,7 @@ class RunPages:
             get("/runs/{run}", self._run),
             get("/runs/{run}/summary", self._summary),
             get("/runs/{run}/figures", self._figures),
+            get("/runs/{run}/measurements", self._measurements),
             get("/runs/{run}/progress", self._progress),
         ]
 
@@ -60,8 +61,20 @@ class RunPages:
             )
 
     def _figures(self, request: Request) -> Response:
+        subject = Subject.of(request)
         with self._results.heavy_work:
-            return HTMLResponse(sections.figures(self._results.summary(Subject.of(request))))
+            return page(
+                request,
+                "figures.html",
+                summary=self._results.summary(subject),
+                baseline=subject.baseline_id,
+                figures=sections.figures,
+            )
+
+    def _measurements(self, request: Request) -> Response:
+        with self._results.heavy_work:
+            summary = self._results.summary(Subject.of(request))
+            return HTMLResponse(f"<div>{sections.measurements(summary)}</div>")
 
     def _progress(self, request: Request) -> Response:
         run = self._results.run(request.path_params["run"])

@@ -94,7 +94,11 @@ async function followProgress() {
 const complain = (error) => summary.prepend(drawProblem(error));
 followProgress().catch(complain);
 if (await fill(summary)) {
-  await fill(summary.querySelector("[data-load]"));
+  const figures = summary.querySelector("[data-load]");
+  await fill(figures);
   const list = browseCases({ find, entry, linkWarning: LINK_WARNING });
+  await list.idle();
+  const measurements = figures.querySelector("[data-load]");
+  if (measurements) await fill(measurements);
   readTheRest(list).catch(complain);
 }
