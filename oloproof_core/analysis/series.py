@@ -119,9 +119,12 @@ class Measured:
 
 
 def _flattened(found: list[Measurement], first_attempt: int) -> _Values:
-    as_lists = [each if isinstance(each, list) else [each] for each in found]
-    values = np.array(list(chain.from_iterable(as_lists)), float)  # None becomes NaN.
+    """As an array of floats, None becomes NaN."""
     attempts = np.arange(first_attempt, first_attempt + len(found), dtype=np.int32)
+    if list not in map(type, found):
+        return _Values(np.array(found, float), attempts)
+    as_lists = [each if isinstance(each, list) else [each] for each in found]
+    values = np.array(list(chain.from_iterable(as_lists)), float)
     return _Values(values, np.repeat(attempts, list(map(len, as_lists))))
 
 

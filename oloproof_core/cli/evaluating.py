@@ -14,6 +14,7 @@ from oloproof_core.api.run import Run
 from oloproof_core.api.starting import start_comparison
 from oloproof_core.api.variants import Variants
 from oloproof_core.cli.terminal import say
+from oloproof_core.contracts.options import located
 from oloproof_core.errors import UNFINISHED, ConfigError, StoreError, SystemContractError
 from oloproof_core.running.threads import run_blocking
 from oloproof_core.store.store import NoStore, Store
@@ -29,7 +30,9 @@ def evaluate_config(
     systems = arguments.pop("systems")
     baseline = arguments.pop("baseline")
     if systems is None and baseline is None:
-        return with_kept_baseline(evaluate(system=system, resume=resume, **arguments))
+        run = evaluate(system=system, resume=resume, **arguments)
+        with located(f"{run.id} is judged and stored, but cannot be decided with its baseline"):
+            return with_kept_baseline(run)
     if systems is None:
         started = start_comparison(system, baseline, keep_baseline=True, resume=resume, **arguments)
         return run_blocking(started)

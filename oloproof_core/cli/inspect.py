@@ -62,7 +62,9 @@ def inspect(
         _case(run, case_id, as_json)
         return
     if not chosen and criterion is None:
-        show(run, as_json, slices)
+        record = assessment_of(run).run.record
+        is_half_decided = record.keeps_baseline and record.baseline_id is not None
+        show(run, as_json, slices, with_gate=not is_half_decided)
         return
 
     outcome = "fail" if failures else "missing" if missing else value

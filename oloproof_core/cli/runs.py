@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import click
 
+from oloproof_core.api.comparison import with_kept_baseline
 from oloproof_core.api.history import list_runs, with_baseline
 from oloproof_core.api.run import Run, assessment_of
 from oloproof_core.cli.options import json_option, store_option
@@ -41,9 +42,12 @@ def local_time(created: str) -> str:
 
 def _decision(run: Run) -> str | None:
     """As it is today, with the labels and validations that exist now."""
+    if run.status is Status.RUNNING:
+        return None
     try:
-        gate = None if run.status is Status.RUNNING else with_baseline(run).gate
-    except ConfigError:  # Such as a method whose plugin is gone. `oloproof gate` says which.
+        result = with_kept_baseline(run)
+        gate = (with_baseline(run) if result is run else result).gate
+    except ConfigError:  # Such as a deleted baseline or plugin. `oloproof gate` says which.
         return "unknown"
     return f"{gate.action} (exit {gate.exit_code})" if gate else None
 
@@ -82,7 +86,8 @@ def delete(
 ) -> None:
     """Delete runs. Labels and validations are kept.
 
-    With both --keep and --older-than, a run goes only if both say so.
+    With both --keep and --older-than, a run goes only if both say so. They spare the baseline of
+    a run that stays.
     """
     by_rule = keep is not None or older_than is not None
     if (references and by_rule) or not (references or by_rule or judge_cache):
@@ -95,6 +100,8 @@ def delete(
             is_old = age.total_seconds() / 86400 >= (older_than or 0)
             if is_old and run.record.status is not Status.RUNNING:
                 doomed.add(run.id)
+        staying = [run.record for run in opened.runs() if run.id not in doomed]
+        doomed -= {record.baseline_id for record in staying if record.keeps_baseline}
     for run_id in sorted(doomed):
         opened.delete_run(run_id)
     if judge_cache:

@@ -33,7 +33,9 @@ def conclude(
     raise click.exceptions.Exit(result.exit_code)
 
 
-def show(result: Run | Comparison, as_json: bool, slices: Sequence[str] = ()) -> None:
+def show(
+    result: Run | Comparison, as_json: bool, slices: Sequence[str], with_gate: bool = True
+) -> None:
     run = result if isinstance(result, Run) else result.candidate
     sliced = {key: result.slices(key) for key in slices or run.slice_keys}
     if as_json:
@@ -60,7 +62,8 @@ def show(result: Run | Comparison, as_json: bool, slices: Sequence[str] = ()) ->
         _facts(result.baseline, "baseline: ")
     _judges(run)
     _notes(result.notes)
-    show_gate(result.gate)
+    if with_gate:
+        show_gate(result.gate)
 
 
 def _show_run(run: Run) -> None:

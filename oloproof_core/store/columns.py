@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from oloproof_core.store.rows import is_malformed, read_json
+from oloproof_core.store.rows import is_malformed, read_json, read_measurements
 from oloproof_core.store.stored_run import PAGE, SMALL_ROWS_PAGE, StoredRun
 
 _IN_WINDOW = "run = ? AND position >= ? AND position < ?"
@@ -50,7 +50,7 @@ def measurements(run: StoredRun) -> Iterator[list[dict[str, Any]]]:
         FROM measurements WHERE {_IN_WINDOW}"""
     for window in windows(range(run.record.n_cases), max(1, SMALL_ROWS_PAGE // repeats)):
         ((places, texts),) = run.store.query(sql, repeats, run.id, window.start, window.stop)
-        stored = dict(zip(json.loads(places), read_json(f"[{texts or ''}]", list), strict=True))
+        stored = dict(zip(json.loads(places), read_measurements(texts), strict=True))
         all_places = range(window.start * repeats, window.stop * repeats)
         yield [stored.get(place, {}) for place in all_places]
 

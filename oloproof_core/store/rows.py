@@ -5,6 +5,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
 from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment, PairContext
 from oloproof_core.contracts.data import digest, to_json
 from oloproof_core.contracts.verdict import MISSING, Verdict
@@ -31,6 +33,15 @@ def read_json(text: str, kind: type = dict) -> Any:
     if not isinstance(data, kind):
         raise StoreError(_DAMAGED)
     return data
+
+
+def read_measurements(text: str | None) -> list[dict[str, Any]]:
+    """Read stored measurements that are joined by commas."""
+    try:
+        found: list[Any] = from_json(f"[{text or ''}]")  # Four times as quick as json on numbers.
+    except ValueError:
+        raise StoreError(_DAMAGED) from None
+    return found
 
 
 @lru_cache(maxsize=1024)

@@ -52,6 +52,7 @@ def test_gate_report_judge_and_resume_decide_with_it(cli, exported, rule, code):
     cli("gate", blocked, code=code)
     cli("gate", blocked, "--policy", "release.yaml", code=code)
     assert "BLOCK" in cli("report", blocked).out
+    assert "ALLOW" not in cli("inspect", blocked).out
     cli("run", "--system", "app:broken", "--resume", blocked, code=code)
     cli("judge", blocked, code=code)
     cli("gate", "latest", code=code)
@@ -63,7 +64,9 @@ def test_gate_report_judge_and_resume_decide_with_it(cli, exported, rule, code):
 def test_without_that_baseline_nothing_is_decided(cli, exported):
     exported()
     cli("run", "--system", "app:broken", "--baseline", "baseline", code=1)
+    assert "deleted 0 runs" in cli("runs", "delete", "--keep", 1).out
     cli("runs", "delete", list_runs()[-1].id)
+    assert cli("runs", "--json").json()[0]["decision"] == "unknown"
     assert "has been deleted" in cli("gate", "latest", code=2).err
 
 
