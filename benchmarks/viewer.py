@@ -20,8 +20,9 @@ MOST_SECONDS = 1
 MOST_GROWTH = 1.5
 SEARCH = "A search's first reply"
 WHOLE_SEARCH = "Until it has found the one match, the last case"
+ALL_FAILURES = "Until every failure is listed"
 WHOLE_RUN = "Until every case has been read"
-NO_TARGET = (WHOLE_SEARCH, WHOLE_RUN)
+NO_TARGET = (WHOLE_SEARCH, ALL_FAILURES, WHOLE_RUN)
 """These take many replies, each of which says that it is partial."""
 MEMORY = "Peak memory"
 
@@ -71,10 +72,14 @@ def browse(visit: Visit, size: int) -> None:
     visit.wait_for("One case", "/case", id=f"conv_{size - 1}")
 
     start = time.perf_counter()
+    while visit.get("/cases", outcome="failed").json()["isPartial"]:
+        visit.get("/read-more", outcome="failed")
+    visit.seconds[ALL_FAILURES] = time.perf_counter() - start
     while not visit.get("/read-more").json()["done"]:
         pass
     visit.seconds[WHOLE_RUN] = time.perf_counter() - start
     visit.wait_for_rows("Then the last rows", start=size - 200)
+    visit.wait_for_rows("Then the cases that failed", outcome="failed")
     visit.wait_for_rows("Then every match of a common word", search="sorry")
 
 

@@ -7,6 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from oloproof import evaluate, evaluate_comparison, evaluator, list_runs
+from oloproof_reports.outcomes import Outcomes
+from oloproof_reports.summary import Summary
+from oloproof_viewer.case_index import CaseIndex
+from oloproof_viewer.filters import Filters
 
 POLICY = {"rules": [{"id": "floor", "metric": "ok", "min": 0.5}]}
 OK = evaluator(lambda case: "sorry" not in case.output, criterion="ok")
@@ -44,6 +48,21 @@ def test_a_run_of_many_pages_is_listed_searched_and_filtered_whole(view, visit):
     expect(page.locator("#count")).to_have_text("1 of 1,200 shown")
     page.fill("#search", "t0")
     expect(page.locator("#elsewhere")).to_contain_text("600 more")
+
+
+@pytest.mark.parametrize("filters", [{"outcome": "failed"}, {"criterion": "ok"}, {"search": "a"}])
+def test_the_work_of_a_filter_grows_only_in_step_with_the_run(filters):
+    def instructions(size):
+        summary = Summary(evaluate(system=old, dataset=rows(size), evaluators=[OK]))
+        index = CaseIndex(summary, Outcomes(summary))
+        while index.census is None:
+            index.read_more(Filters())
+        steps = []
+        index._db.set_progress_handler(lambda: steps.append(1), 10)
+        index.matches(Filters(**filters), among=None)
+        return len(steps)
+
+    assert instructions(200) < 2.5 * instructions(100)
 
 
 def test_no_character_in_a_search_is_a_wildcard(view, http):
@@ -116,6 +135,20 @@ def test_the_chosen_metadata_stays_chosen_when_its_other_values_arrive(view, vis
     expect(page.locator("#count")).to_have_text("15 of 30 shown")
     expect(page.locator("#metadata option")).to_have_text(["All", "tier: t0", "tier: t1"])
     assert page.evaluate("window.chosen") == "tier: t0"
+
+
+def test_a_click_on_an_old_row_does_not_take_back_a_filter_that_is_on_its_way(view, visit):
+    evaluate(system=old, dataset=rows(30), evaluators=[OK])
+    page = visit(view("latest").link)
+    expect(page.locator("#count")).to_have_text("30 of 30 shown")
+    held = []
+    page.route("**/cases?*", lambda route: held.append(route))
+    page.select_option("#outcome", "failed")
+    expect(page.locator("#list")).to_have_attribute("aria-busy", "true")
+    page.locator(".row").nth(4).click()
+    page.unroute("**/cases?*")
+    expect(page.locator("#count")).to_have_text("3 of 30 shown")
+    expect(page.locator("#outcome")).to_have_value("failed")
 
 
 def test_a_list_whose_first_load_failed_is_drawn_when_more_has_been_read(view, visit):

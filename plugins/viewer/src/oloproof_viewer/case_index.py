@@ -22,13 +22,16 @@ SECONDS_A_STEP = 0.3
 MOST_SEARCHES = 8
 
 # `n` is the order in which the cases were read, and `place` is their order in the run.
+# Each `n` needs its type: without one, SQLite scans a whole table to match it with another.
 _TABLES = """
 CREATE TABLE cases (
     n INTEGER PRIMARY KEY, id, repeat, outcome, gravity, urgency, merit, metadata, row, stored_id,
     place
 );
 CREATE INDEX cases_by_id ON cases (id, repeat);
-CREATE TABLE findings (n, criterion, outcome, gravity, PRIMARY KEY (n, criterion)) WITHOUT ROWID;
+CREATE TABLE findings (
+    n INTEGER, criterion, outcome, gravity, PRIMARY KEY (n, criterion)
+) WITHOUT ROWID;
 CREATE TABLE said (n INTEGER PRIMARY KEY, text);
 CREATE TABLE rest (n INTEGER PRIMARY KEY, text);
 """

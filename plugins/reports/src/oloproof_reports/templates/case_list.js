@@ -172,6 +172,8 @@ class CaseList {
   }
 
   #openRow(index, record) {
+    // These rows are about to go, and opening one would take back the reader's new filters.
+    if (this.#list.ariaBusy === "true") return;
     this.#chosen = index;
     return this.#show({ ...this.#view, case: "", repeat: "", turn: "" }, { record, index });
   }
@@ -179,18 +181,23 @@ class CaseList {
   /** Shows a view, and then has `record` put it in the address. If it names no case, a row is opened. */
   #show(view, { record, index = 0, afresh = false } = {}) {
     const ticket = ++this.#latestShow;
-    const isLatest = () => ticket === this.#latestShow;
-    this.#shown = this.#load(view, index, afresh).then(
-      (loaded) => isLatest() && this.#draw(loaded, record, afresh),
-      (error) => isLatest() && this.#pane.replaceChildren(drawText(`The cases could not be loaded: ${error.message}`)),
+    const needsSearch = !this.#found || FILTERS.some((name) => view[name] !== this.#view[name]);
+    this.#list.ariaBusy = String(needsSearch);
+    const finish = (draw) => (outcome) => {
+      if (ticket !== this.#latestShow) return;
+      this.#list.ariaBusy = "false";
+      return draw(outcome);
+    };
+    this.#shown = this.#load(view, index, needsSearch || afresh).then(
+      finish((loaded) => this.#draw(loaded, record, afresh)),
+      finish((error) => this.#pane.replaceChildren(drawText(`The cases could not be loaded: ${error.message}`))),
     );
     return this.#shown;
   }
 
-  async #load(view, index, afresh) {
-    const sameFilters = this.#found && FILTERS.every((name) => view[name] === this.#view[name]);
+  async #load(view, index, searches) {
     const filters = Object.fromEntries(FILTERS.map((name) => [name, view[name]]));
-    const found = sameFilters && !afresh ? this.#found : await this.#source.find(filters);
+    const found = searches ? await this.#source.find(filters) : this.#found;
     if (view.case) {
       index = await found.indexOf(view.case, Number(view.repeat || 1));
     } else if (found.count > 0) {

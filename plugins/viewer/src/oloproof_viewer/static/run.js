@@ -6,6 +6,7 @@ import { call, drawProblem, fetchBody, fill, pause, withQuery } from "./server.j
 const ROWS_A_PAGE = 200; // As in case_pages.py.
 const TYPING_PAUSE_MS = 150;
 const READING_TO_REFRESHING = 5; // Reading gets this many times the time that refreshing takes.
+const LONGEST_STALE_MS = 2000;
 const LINK_WARNING = "It opens every run and verdict, so do not send it to a labeller.";
 
 const summary = document.querySelector("[data-load]");
@@ -67,7 +68,8 @@ async function readTheRest(list) {
     await list.idle();
     const began = performance.now();
     await list.refresh();
-    nextRefresh = performance.now() + READING_TO_REFRESHING * (performance.now() - began);
+    const took = performance.now() - began;
+    nextRefresh = performance.now() + Math.min(READING_TO_REFRESHING * took, LONGEST_STALE_MS);
   }
 
   const whole = await fetchBody(`${summary.dataset.load}&same_cases`);
