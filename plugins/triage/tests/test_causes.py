@@ -67,6 +67,18 @@ def rows_of(table):
     return {row[0]: list(row[1:]) for row in table.rows}
 
 
+@pytest.mark.parametrize(("turns", "usual"), [([9, None, None], "-"), ([9, None], "9 (1 of 2)")])
+def test_a_turn_is_usual_only_if_half_of_the_cases_name_it(turns, usual):
+    @evaluator
+    def fine(case):
+        return Judgment(False, "late", {"turn": case.output} if case.output else {})
+
+    rows = [{"input": number, "output": turn or 0} for number, turn in enumerate(turns)]
+    run = evaluate(dataset=rows, evaluators=[fine])
+    assign_causes(run)
+    assert load_run(run.id).tables()[0].rows[0][-1] == usual
+
+
 def test_causes_are_proposed_saved_assigned_and_shown(cli, model):
     run_with(*["date"] * 6, *["rude"] * 3, "odd", *["fine"] * 10)
     done = cli("causes", "latest", "--sample", 4, *model.flags)

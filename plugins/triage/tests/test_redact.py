@@ -264,3 +264,21 @@ def test_tool_calls_match_gives_the_same_verdicts_with_and_without_redaction(sha
     with_redaction = verdicts(redact=ALL)
     assert ADDRESS.findall(stored()) == []
     assert with_redaction == verdicts() == [True, False, False, False, False] * len(addresses)
+
+
+@pytest.mark.parametrize(
+    ("people", "has_ids", "is_noted"),
+    [(("ann", "bob"), False, True), (("ann", "bob"), True, False), (("ann", "ann"), False, False)],
+)
+def test_cases_without_ids_that_become_alike_are_noted(people, has_ids, is_noted):
+    rows = []
+    for name in people:
+        messages = [{"user": f"Refund {name}@example.com", "bot": "ok"}]
+        rows.append({"messages": messages, "id": name if has_ids else None})
+    notes = load_dataset(rows, "chat", redact=["email"]).notes
+    assert any("made like another" in note for note in notes) is is_noted
+
+
+def test_an_unknown_item_is_refused_under_the_options_own_name():
+    with pytest.raises(ConfigError, match="redact: 'name' is not among"):
+        redacted({"input": "Hi"}, ["name"])

@@ -18,7 +18,7 @@ class ProposeCauses(Judge):
     guidance = f"It is a list of failures. {_A_FAILURE}"
     extra_fields: ClassVar[dict[str, dict[str, Any]]] = {
         "causes": {
-            "type": "array",
+            "type": "array",  # With "maxItems", Anthropic's API would refuse the request.
             "description": 'a list of objects, each with a "name" of two to five words and a '
             '"description" of one sentence',
             "items": {

@@ -153,11 +153,13 @@ def _ranked(counts: Counter[str]) -> list[str]:
 
 
 def _usual_turn(failures: list[Failure]) -> str:
-    """The commonest turn at fault, and of several the earliest."""
+    """The commonest turn at fault, and of several the earliest, if half the cases name it."""
     turns = Counter(failure.turn for failure in failures if failure.turn is not None)
     if not turns:
         return "-"
     usual = min(turns, key=lambda turn: (-turns[turn], turn))
+    if turns[usual] < len(failures) / 2:
+        return "-"
     return f"{usual} ({turns[usual]} of {len(failures)})"
 
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import model_validator
 
 from oloproof import ConfigError
 from oloproof.plugin import RowFilter, Source
 from oloproof_triage.redaction.custom import ByFunction, ByKeys, ByPattern
 from oloproof_triage.redaction.details import Detail, Finder, find_cards, find_emails, find_ibans
+from oloproof_triage.redaction.lookalikes import Lookalikes
 from oloproof_triage.redaction.phones import Phones
 from oloproof_triage.redaction.placeholders import Placeholders
 from oloproof_triage.redaction.texts import change_texts
@@ -33,6 +34,7 @@ _BY_KEY: dict[str, Callable[..., Finder]] = {
 }
 _CHOICES = "email, phone, card, iban, {phone: ...}, {pattern: ...}, {keys: ...} and {function: ...}"
 _WARNING = "cases redacted (checks cannot see a leak in them; live answers are not redacted)"
+_ALIKE = "cases without ids that redaction made like another (give ids, or they may pair wrongly)"
 
 
 class Redact(RowFilter):
@@ -50,14 +52,15 @@ class Redact(RowFilter):
     details: tuple[Any, ...]
     """What to replace: email, phone, card, iban, {pattern: ...}, {keys: ...}, {function: ...}."""
 
-    @field_validator("details", mode="before")
+    @model_validator(mode="before")  # A field's validator would name the field, which no user does.
     @classmethod
-    def _as_finders(cls, asked: Any) -> list[Finder]:
+    def _as_finders(cls, options: dict[str, Any]) -> dict[str, Any]:
+        asked = options.get("details")
         if isinstance(asked, str):
             asked = asked.split(",")
         if not isinstance(asked, list | tuple) or not asked:
             raise ConfigError(f"give a list of what to replace, from {_CHOICES}")
-        return [_finder(each) for each in asked]
+        return options | {"details": [_finder(each) for each in asked]}
 
     def apply(self, row: dict[str, Any], source: Source) -> dict[str, Any]:
         """The row without its personal details. It counts them in the source's notes."""
@@ -78,7 +81,13 @@ class Redact(RowFilter):
             raise
         for label, count in placeholders.counts.items():
             source.counts[f"values replaced by <{label}_n>"] += count
+        if placeholders.counts and self._lookalikes.is_one(row, redacted):
+            source.counts[_ALIKE] += 1
         return redacted
+
+    @cached_property
+    def _lookalikes(self) -> Lookalikes:
+        return Lookalikes()
 
     def _redacted_parts(self, row: dict[str, Any], placeholders: Placeholders) -> dict[str, Any]:
         found: dict[tuple[str, str | None], list[Detail]] = {}
