@@ -280,3 +280,16 @@ def test_the_example_is_blocked_for_its_bug_also_on_dask_with_repeats(cli, monke
     assert metrics["tool_calls_match"]["estimate"] == metrics["state_matches"]["estimate"] == 0.75
     cli("report", "latest", "--out", "report.html")
     assert "turn 2, cancel_booking: booking_id is" in Path("report.html").read_text("utf-8")
+
+
+def test_a_state_that_is_a_property_is_not_read_and_the_run_says_to_make_it_a_method():
+    class World:
+        @property
+        def state(self):
+            raise AssertionError("it was read")
+
+    system = scripted(lambda messages: "ok", environment=lambda input: World())
+    run = evaluate(system=system, dataset=[CASE], evaluators=[StateMatches()])
+    assert run.cases()[0].error is None
+    assert run.cases()[0].judgments["state_matches"].missing
+    assert any("Make it a method" in note for note in run.notes)

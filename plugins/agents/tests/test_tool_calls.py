@@ -228,3 +228,14 @@ def test_the_50_chat_logs_get_the_verdicts_of_their_trials(shared):
     found = {f"{case.id}-0": case.judgments["tool_calls_match"].passed for case in run.cases()}
     assert len(found) == 50
     assert found == verdicts_on_trials(trials, writes=AIRLINE_WRITES)
+
+
+def test_a_call_of_an_unknown_tool_may_be_a_write():
+    stray = {"name": "unknown", "result": "paid"}
+    assert "could be of any tool" in judged([A, stray], [A], writes="pay").missing
+
+
+def test_a_write_that_may_be_misspelt_is_noted_with_the_tool_that_was_called():
+    case = row([A, call("close_account")], expected={"calls": [A]})
+    run = evaluate(dataset=[case], evaluators=[ToolCallsMatch(writes=["pay", "close_acount"])])
+    assert any('"close_acount" does not match "close_account"' in note for note in run.notes)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oloproof import evaluate
+from oloproof import TransientError, evaluate
 from oloproof.evaluators import Coherence, ConversationCompleted
 from oloproof.plugin import ModelReply
 from oloproof_conversation import scripted
@@ -86,3 +86,17 @@ def test_a_second_run_reuses_every_verdict_and_label_although_it_measured_otherw
     assert (len(server.requests), second.usage["cache_hits"]) == (12, 12)
     validate = ["evaluators", "validate", "coherence", "--by", "tester", "--run", second.id]
     assert cli(*validate, "--json").json()["table"] == {"pass": {"pass": 12}}
+
+
+def test_a_turn_that_was_tried_again_keeps_the_time_of_its_failed_tries():
+    failures = [TransientError("busy", 0), TransientError("busy", 0)]
+
+    def chat(messages):
+        if failures:
+            time.sleep(0.05)
+            raise failures.pop()
+        return "ok"
+
+    found = measured(chat)
+    first, _ = found["turn_latency"]
+    assert 0.1 <= first <= found["latency"]

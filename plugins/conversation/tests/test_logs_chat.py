@@ -396,3 +396,10 @@ def test_a_column_named_like_an_answer_is_metadata_in_a_log_that_has_its_answers
     rows = [{"messages": HELLO, "reply": "Hello"}, {"messages": [user("Bye")], "reply": "auto"}]
     assert [case.metadata["reply"] for case in load_dataset(rows, "chat")] == ["Hello", "auto"]
     assert next(iter(load_dataset(rows, "chat", {"answer": "reply"}))).output["answer"] == "Hello"
+
+
+def test_traces_given_as_a_table_are_sent_to_their_format():
+    with pytest.raises(ConfigError, match="the format `otlp`"):
+        load_dataset([{"resourceSpans": []}], "chat")
+    with pytest.raises(ConfigError, match="the format `mlflow`"):
+        load_dataset([{"info": {}, "data": {"spans": []}}], "turns")

@@ -184,3 +184,27 @@ def test_a_public_log_keeps_the_digest_and_the_labelled_outputs_of_the_first_rel
     ]
     assert dataset.digest == suite
     assert sha256(json.dumps(labelled, sort_keys=True).encode()).hexdigest()[:10] == outputs
+
+
+@pytest.mark.parametrize("own", [{}, {"measurements": {"latency": 0.01, "turn_latency": 0.01}}])
+def test_a_logged_turn_that_failed_is_neither_quick_nor_free(own):
+    good = {"bot": "Hello", "measurements": {"latency": 1, "turn_latency": 1}}
+    rows = [{"session": 1, "user": "Hi", "usage": used(9)} | row for row in (good, own)]
+    rows[1]["error"] = "timeout"
+    found = judged(rows, "turns")[0].measurements
+    assert [found.get(name) for name in ("latency", "cost", "input_tokens")] == [None] * 3
+    assert found["turn_latency"] == [1, None]
+
+
+@pytest.mark.parametrize(
+    ("more", "tokens"),
+    [
+        ({"total_tokens": 9000}, (10, 8990)),
+        ({"total_tokens": 20}, (10, 10)),
+        ({"total_tokens": 0}, (10, 10)),
+        ({"total_tokens": 25, "cache_read_input_tokens": 5}, (15, 10)),
+    ],
+)
+def test_tokens_that_appear_only_in_the_total_are_counted(more, tokens):
+    usage = read_usage({"prompt_tokens": 10, "completion_tokens": 10} | more)
+    assert (usage["input_tokens"], usage["output_tokens"]) == tokens

@@ -240,9 +240,9 @@ def test_days_that_run_backwards_leave_each_days_turns_in_their_order():
 def test_calls_in_a_column_of_another_name_are_refused_until_fields_says_what_they_are():
     used = [{"name": "refund", "input_parameters": {"order": 7}}]
     rows = [{"session": "a", "user": "q", "bot": "r", "tools_called": used}]
-    with pytest.raises(ConfigError, match=r'"tools_called" seems to hold some.*`fields`'):
+    with pytest.raises(ConfigError, match=r'"tools_called" seems to hold tool calls.*`fields`'):
         load_dataset(rows, "turns", skip_malformed=True)
-    with pytest.raises(ConfigError, match="seems to hold some"):
+    with pytest.raises(ConfigError, match="seems to hold tool calls"):
         load_dataset([{"messages": [{"user": "q", "bot": "r"}], "tool_calls": used}], "chat")
     (case,) = load_dataset(rows, "turns", {"tool_calls": "tools_called"})
     (turn,) = case.artifacts[CONVERSATION]["turns"]

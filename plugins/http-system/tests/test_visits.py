@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from oloproof import evaluate
-from oloproof.evaluators import Contains, ConversationCompleted
+from oloproof.evaluators import Contains, ConversationCompleted, ToolsCalled
 from oloproof_http_system import HttpSystem
 
 SSE = {"Content-Type": "text/event-stream"}
@@ -157,3 +157,33 @@ def test_every_turn_has_a_first_token_once_one_is_streamed(serve):
     (case,) = converse(HttpSystem(serve(lambda _: next(replies)).url))
     whole, streamed, compressed = case.measurements["first_token"]
     assert whole > 0 and streamed > 0 and compressed is None
+
+
+REFUND = {"name": "refund", "arguments": {"order": 7}}
+COMPLETION = {"choices": [{"message": MESSAGE | {"tool_calls": [{"function": REFUND}]}}]}
+BLOCKS = [{"type": "text", "text": "hi"}, {"type": "tool_use", "name": "refund", "input": {}}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "called", "passes"),
+    [
+        (COMPLETION, "choices.0.message.content", ["refund"], False),
+        (COMPLETION, "choices.0.message", ["refund"], False),
+        (MESSAGE | {"type": "message", "content": BLOCKS}, "content.0.text", ["refund"], False),
+        ({"said": "hi", "tool_calls": [REFUND]}, "said", ["refund"], False),
+        ({"data": {"said": "hi", "toolCalls": [REFUND]}}, "data.said", ["unknown"], None),
+        ({"said": "hi", "user": {"name": "Ann"}, "toolCalls": []}, "said", [], True),
+    ],
+)
+def test_a_chats_calls_outside_its_answer_are_not_passed_over(serve, reply, answer, called, passes):
+    chat = HttpSystem(serve(lambda _: reply).url, answer=answer)
+    run = evaluate(
+        system={"scripted": {"chat": chat}},
+        dataset=[{"input": {"turns": ["Hi"]}}],
+        evaluators=[ToolsCalled(forbidden="refund")],
+    )
+    (case,) = run.cases()
+    judgment = case.judgments["tools_called"]
+    assert (judgment.metadata["called"], judgment.value) == (called, passes)
+    assert case.output["answer"] == "hi"
+    assert any("outside `answer`" in note for note in run.notes) is (passes is None)

@@ -7,6 +7,7 @@ import pytest
 
 from oloproof import Comparison, evaluate, load_dataset
 from oloproof.evaluators import ToolsCalled
+from oloproof_traces import record_turns
 
 AT_MOST_ONE = {"rules": [{"id": "few", "metric": "tools_called", "max_failures": 1}]}
 
@@ -90,3 +91,59 @@ def test_a_bad_span_of_a_known_session_costs_only_that_conversation(otlp):
     run = judged([*log(otlp, "otlp", ("a", "find"), ("b", "find")), damaged], "otlp")
     assert run.metrics["tools_called"].n_missing == 1
     assert outcome(run)[0] == "PASS"
+
+
+WIPE = {"name": "wipe", "arguments": {"all": True}}
+TOOL_SPAN = {"openinference.span.kind": "TOOL", "tool.name": "wipe"}
+OUTPUTS = [
+    ({"answer": "r", "toolCalls": [WIPE]}, None, ["unknown"]),
+    ({"answer": "r", "toolCalls": ["wipe"]}, None, ["unknown"]),
+    ({"result": {"answer": "r", "steps": [WIPE]}}, None, ["unknown"]),
+    ({"answer": "r", "tool_calls": [{"name": "look"}], "steps": [WIPE]}, None, ["look", "unknown"]),
+    ({"said": "r", "toolCalls": [WIPE]}, "said", ["unknown"]),
+    ({"said": "r", "tool_calls": [WIPE]}, "said", ["wipe"]),
+    ({"answer": f"<tool_call>{json.dumps(WIPE)}</tool_call>"}, None, ["wipe"]),
+    ({"answer": "r", "toolCalls": [], "expected_calls": [WIPE]}, None, []),
+]
+
+
+def root(otlp, output):
+    return otlp.span({"session.id": "s", "input.value": "q", "output.value": json.dumps(output)})
+
+
+def tools_in(turn):
+    return [call["name"] for call in turn.get("tool_calls", ())]
+
+
+@pytest.mark.parametrize(("output", "path", "tools"), OUTPUTS)
+def test_calls_anywhere_in_a_roots_output_leave_a_mark(otlp, output, path, tools):
+    (turn,) = otlp.turns(root(otlp, output), fields={"answer": path})
+    assert tools_in(turn) == tools
+
+
+@pytest.mark.parametrize(("output", "path", "tools"), OUTPUTS)
+def test_calls_anywhere_in_what_a_recorded_function_returns_leave_a_mark(output, path, tools):
+    record_turns("log.jsonl", answer=path)(lambda session_id, message: output)("s", "q")
+    (case,) = load_dataset("log.jsonl", "turns")
+    assert tools_in(case.artifacts["conversation/v1"]["turns"][0]) == tools
+
+
+def test_calls_in_an_unknown_form_that_have_spans_too_are_known(otlp):
+    spans = [root(otlp, {"answer": "r", "steps": [WIPE]}), otlp.span(TOOL_SPAN, 1.5, parent=1)]
+    assert tools_in(otlp.turns(*spans)[0]) == ["wipe"]
+
+
+def test_a_tools_trace_with_no_session_lets_no_rule_pass(otlp):
+    lines = [json.dumps(root(otlp, "r")), json.dumps(otlp.span(TOOL_SPAN, 1.5, trace=2))]
+    assert judged(lines[:1], "otlp").gate.action == "ALLOW"
+    run = judged(lines, "otlp")
+    assert run.gate.action == "BLOCK"
+    assert any("tool calls with no session" in note for note in run.notes)
+
+
+def test_reasoning_that_a_span_counts_only_in_its_total_is_not_free(otlp):
+    counts = {"prompt": 10, "completion": 10, "total": 9000}
+    attributes = {f"llm.token_count.{name}": count for name, count in counts.items()}
+    attributes |= {"openinference.span.kind": "LLM", "input.value": "q", "output.value": "r"}
+    run = judged([json.dumps(otlp.span(attributes))], "otlp")
+    assert run.cases()[0].measurements["output_tokens"] == 8990

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from pydantic import field_validator
@@ -17,7 +16,9 @@ from oloproof_conversation.internal import (
     ConversationEvaluator,
     ToolCall,
     Turn,
-    has_error,
+    is_named,
+    may_hide_calls,
+    note_near_misses,
     turns_to_judge,
     unless_calls_were_lost,
 )
@@ -114,6 +115,7 @@ class ToolCallsMatch(ConversationEvaluator):
         expected = self._comparable(self._expected_calls(case))
         turns = turns_to_judge(case)
         every_call = self._calls_made(turns)
+        note_near_misses(self.criterion, self.names_to_match, [call.name for call in every_call])
         attempted = self._comparable(every_call)
         made = attempted
         if self.failed_calls == "ignore":
@@ -122,7 +124,7 @@ class ToolCallsMatch(ConversationEvaluator):
         judgment = self._compare(made, expected, attempted)
         judgment = replace(judgment, matched=self._patterns_matched(every_call))
         if judgment.value is False and judgment.metadata["problem"] == "missing_call":
-            return replace(judgment, errored=has_error(turns))
+            return replace(judgment, errored=may_hide_calls(turns))
         if judgment.value is True and not self.extra_calls:
             return unless_calls_were_lost(judgment, turns)
         return judgment
@@ -158,7 +160,7 @@ class ToolCallsMatch(ConversationEvaluator):
     def _patterns_matched(self, calls: list[Call]) -> tuple[str, ...]:
         matched = []
         for pattern in self.names_to_match:
-            if any(fnmatchcase(call.name, pattern) for call in calls):
+            if any(is_named(call.name, (pattern,)) for call in calls):
                 matched.append(pattern)
         return tuple(matched)
 

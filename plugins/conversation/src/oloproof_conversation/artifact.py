@@ -10,6 +10,8 @@ from oloproof import CaseContext
 from oloproof.plugin import ArtifactKind, Block
 
 CONVERSATION = "conversation/v1"
+UNKNOWN_TOOL = "unknown"
+"""The name of a call that is known to have been made, and could be of any tool."""
 
 # Labels and judges' prompts do not depend on these keys, so those made without them still hold.
 _DETAIL_KEYS = ("order", "passages")
@@ -42,6 +44,11 @@ class ToolCall(_Part):
     result: Any = None
     """Left out when the call got no result, which is not the same as a result of null."""
     error: str | None = None
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether it could be of any tool, as when a log has a result without its call."""
+        return self.name == UNKNOWN_TOOL and self.arguments is None
 
     def render(self, turn: int) -> Block:
         """The call as a block of the turn with this number."""

@@ -10,6 +10,7 @@ from oloproof import ConfigError, current_case
 from oloproof.plugin import ChatModel, System, build_system, call, import_reference
 from oloproof_conversation.dialogue import Messages, Send
 from oloproof_conversation.environment import Environment
+from oloproof_conversation.replies import Excerpt
 
 
 class StatefulChat(ABC):
@@ -100,7 +101,10 @@ async def _send_to_system(system: System, messages: Messages) -> Any:
         "message": messages[-1]["content"],
         "session_id": current_case().session_id,
     }
-    return await call(system.run, request)
+    reply = await call(system.run, request)
+    # The system `http` returns only what its `answer` names, and tool calls may lie beside that.
+    whole_reply = getattr(system, "_whole_reply", None)
+    return reply if whole_reply is None else Excerpt(reply, whole_reply())
 
 
 async def _send_to_function(

@@ -1,13 +1,14 @@
 """Evaluators of a conversation that need no model."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from oloproof import CaseContext, CaseError, Judgment
 from oloproof.plugin import Evaluator, OneOrMany
 from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn
 from oloproof_conversation.per_turn import turns_to_judge
+from oloproof_conversation.tool_names import is_named, note_near_misses
 
 
 class ConversationEvaluator(Evaluator):
@@ -23,12 +24,26 @@ def has_error(turns: Iterable[Turn]) -> bool:
     return any(turn.error is not None for turn in turns)
 
 
-def unless_calls_were_lost(passing: Judgment, turns: Iterable[Turn]) -> Judgment:
-    """A pass that rests on calls not being made. It is missing if an error may hide one."""
+def may_hide_calls(turns: Sequence[Turn]) -> bool:
+    """Whether the turns may have called a tool that they do not name."""
+    return _why_calls_may_be_hidden(turns) is not None
+
+
+def unless_calls_were_lost(passing: Judgment, turns: Sequence[Turn]) -> Judgment:
+    """A pass that rests on calls not being made. It is missing if the turns may hide one."""
+    cause = _why_calls_may_be_hidden(turns)
+    if cause is None:
+        return passing
+    return Judgment(missing=cause, metadata=passing.metadata, matched=passing.matched)
+
+
+def _why_calls_may_be_hidden(turns: Sequence[Turn]) -> str | None:
     if has_error(turns):
-        cause = "a turn ended in an error, so it may have made calls that were not recorded"
-        return Judgment(missing=cause, metadata=passing.metadata, matched=passing.matched)
-    return passing
+        return "a turn ended in an error, so it may have made calls that were not recorded"
+    for turn in turns:
+        if any(call.is_unknown for call in turn.tool_calls or ()):
+            return "a call was recorded without its tool's name, so it could be of any tool"
+    return None
 
 
 class ConversationCompleted(ConversationEvaluator):
@@ -77,7 +92,7 @@ class ToolsCalled(ConversationEvaluator):
 
     Args:
         tools: Tools that must be called, twice if named twice. By default, `expected.tools`.
-        forbidden: Tools that must not be called.
+        forbidden: Names or patterns, such as `close_*`, of tools that must not be called.
         ordered: Whether `tools` must be called in their order. Other calls may come between.
         only: Whether calling a tool that is not among `tools` fails.
 
@@ -90,7 +105,7 @@ class ToolsCalled(ConversationEvaluator):
     tools: OneOrMany[str] | None = None
     """Tools that must be called, twice if named twice. By default, the case's `expected.tools`."""
     forbidden: OneOrMany[str] = ()
-    """Tools that must not be called."""
+    """Names or patterns, such as close_*, of tools that must not be called."""
     ordered: bool = False
     """Whether `tools` must be called in their order. Other calls may come between."""
     only: bool = False
@@ -114,16 +129,18 @@ class ToolsCalled(ConversationEvaluator):
                 calls.append((turn.index, call.name))
         called = [name for _, name in calls]
         metadata: dict[str, Any] = {"called": called}
+        unasked = [name for name in called if name not in wanted]
+        note_near_misses(self.criterion, self.forbidden, unasked)
         for index, name in calls:
-            if name in self.forbidden or (self.only and name not in wanted):
+            if is_named(name, self.forbidden) or (self.only and name not in wanted):
                 return Judgment(False, f'it called "{name}"', metadata | {"turn": index})
         absent = Counter(wanted) - Counter(called)
         if absent:
             why = f"it lacks a call to {', '.join(absent)}"
-            return Judgment(False, why, metadata, errored=has_error(turns))
+            return Judgment(False, why, metadata, errored=may_hide_calls(turns))
         if self.ordered and not _come_in_order(wanted, called):
             why = f"the calls are not in the order {', '.join(wanted)}"
-            return Judgment(False, why, metadata, errored=has_error(turns))
+            return Judgment(False, why, metadata, errored=may_hide_calls(turns))
         passing = Judgment(True, None, metadata)
         if self.forbidden or self.only:
             return unless_calls_were_lost(passing, turns)

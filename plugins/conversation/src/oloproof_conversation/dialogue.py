@@ -4,8 +4,8 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from oloproof import OloproofError, current_case
-from oloproof.plugin import Usage, record_turn, record_usage, system_time
+from oloproof import OloproofError, TransientError, current_case
+from oloproof.plugin import Usage, record_turn, record_usage, shared, system_time
 from oloproof_conversation.replies import Reply, read_reply
 
 Messages = list[dict[str, str]]
@@ -40,13 +40,18 @@ class Dialogue:
         """
         turn: dict[str, Any] = {"index": len(self.turns) + 1, "asked": question, "answer": None}
         self.turns.append(turn)
-        started = system_time()
+        # A retry starts the conversation again, and this turn's failed tries count in its time.
+        time_lost: dict[tuple[str, int, int], float] = shared((Dialogue, "time lost"), dict)
+        this_turn = (current_case().id, current_case().repeat, turn["index"])
+        started = system_time() - time_lost.pop(this_turn, 0.0)
         try:
             returned = await self._send(self._messages())
             seconds = system_time() - started
             reply = read_reply(returned)
         except Exception as error:
             turn["error"] = _cut_short(describe(error))
+            if isinstance(error, TransientError):
+                time_lost[this_turn] = system_time() - started
             raise
         turn.update(reply.turn)
         self.stop_reason = reply.stop_reason

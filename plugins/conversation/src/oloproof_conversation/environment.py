@@ -119,9 +119,13 @@ class Environment:
 
     async def record_state(self) -> None:
         """Record what the world's `state()` returns, if it has that method."""
-        state = getattr(self.world, "state", None)
+        # Reading a property would run it here, and not in the world's thread.
+        is_property = isinstance(inspect.getattr_static(self.world, "state", None), property)
+        state = None if is_property else getattr(self.world, "state", None)
         if callable(state):
             current_case().artifact(STATE, await self.call(state))
+        elif is_property or state is not None:
+            add_note("the environment's `state` is not recorded. Make it a method: def state(self)")
 
     async def close(self) -> None:
         """Close the world, however far its opening got."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from oloproof import CaseError, ConfigError
 from oloproof.plugin import add_note
+from oloproof_conversation.logs.beside import UNKNOWN_CALL, unread_tools, with_calls_beside
 from oloproof_conversation.logs.calls import calls_of_other_tools, refuse_unread_calls
 from oloproof_conversation.logs.messages import (
     EVENT_KEYS,
@@ -55,16 +56,28 @@ class Reply(NamedTuple):
         return turn
 
 
+class Excerpt(NamedTuple):
+    """The part of an endpoint's reply that its `answer` names, and the whole reply."""
+
+    part: Any
+    whole: Any
+
+
 def read_reply(reply: Any) -> Reply:
     """Read what `chat` returned. Raises CaseError for anything that cannot be recorded."""
-    if isinstance(reply, str) and not reply.strip():
-        return Reply(reply, [], None, None, None, [])
+    whole = None
+    if isinstance(reply, Excerpt):
+        reply, whole = reply
+    is_blank = isinstance(reply, str) and not reply.strip()
     transcript = Transcript()
     if isinstance(reply, str):
         transcript.open_turn(None)  # so that a text of nothing but thoughts is an empty answer
     try:
-        items = _items(reply)
-        transcript.extend(after_last_question(_messages(items)))
+        items = [] if is_blank else _items(reply)
+        messages = _messages(items)
+        if whole is not None:
+            messages = _with_calls_of(whole, messages)
+        transcript.extend(after_last_question(messages))
         turn = transcript.artifact()["turns"][-1]
         # A copy, since the assistant may go on to change what a tool returned.
         calls = json.loads(json.dumps(turn.get("tool_calls", []), allow_nan=False))
@@ -73,13 +86,24 @@ def read_reply(reply: Any) -> Reply:
     except (TypeError, ValueError, RecursionError) as error:
         raise CaseError(f"chat's tool calls are not JSON data: {error}") from None
     return Reply(
-        answer=turn["answer"],
+        answer=reply if is_blank else turn["answer"],
         tool_calls=calls,
         stop_reason=_stop_reason(items),
         order=turn.get("order"),
         passages=turn.get("passages"),
         usage=transcript.measurements().get("usage", []),
     )
+
+
+def _with_calls_of(whole: Any, messages: list[Message]) -> list[Message]:
+    messages = with_calls_beside(messages, whole)
+    if unread_tools(whole, messages):
+        add_note(
+            "a reply seems to hold tool calls outside `answer`, in a form that is not known. They "
+            'are recorded as a call of "unknown". Send them under "tool_calls"'
+        )
+        messages.append(UNKNOWN_CALL)
+    return messages
 
 
 def _items(reply: Any) -> list[Mapping[str, Any]]:

@@ -36,7 +36,7 @@ def _script(input: Any) -> list[str]:
     if isinstance(turns, list) and all(isinstance(turn, str) for turn in turns):
         return turns
     raise ConfigError(
-        '"input.turns" must list what the user says, as in '
+        '"input.turns" must list what the user says as strings, as in '
         '{"input": {"turns": ["Hi"]}}. Read a log with its `format`, or map a column with `fields`.'
     )
 

@@ -91,7 +91,15 @@ class Client:
         # A conversation records the usage in the reply that it is given.
         if not (_is_a_turn(input) and holds_usage(answer.output)):
             visit.usage.add(answer.usage, offered=answer.usage is not None)
+        visit.whole_reply = answer.whole
         return answer.output
+
+    def whole_reply(self) -> Any:
+        """The data of this case's last reply, if `answer` chose a part of it. Otherwise None."""
+        visit = self._visits.get(current_case())
+        if visit is None or not self.answer:
+            return None
+        return self._reader.with_keys_hidden(visit.whole_reply)
 
     def _encoded_body(self, input: Any) -> bytes | None:
         if self.method == "GET":

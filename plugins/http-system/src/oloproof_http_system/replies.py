@@ -38,6 +38,8 @@ class Answer:
     """What a reply came to."""
 
     output: Any
+    whole: Any
+    """The data that `output` was taken from. It may still hold a key."""
     usage: Usage | None
     is_streamed: bool = False
     up_to_first_text: str | None = None
@@ -72,12 +74,12 @@ class Reader:
         if events is None:
             data = self._data(reply)
             output = self._without_keys(self._select(data))
-            return Answer(output, usage_in(data) or usage_in(output))
+            return Answer(output, data, usage_in(data) or usage_in(output))
 
         streamed = read_stream(events, self._stream, self._server)
         output = streamed.data if self._stream else self._select(streamed.data)
         start = None if streamed.first_text is None else reply.text[: streamed.first_text]
-        return Answer(self._without_keys(output), streamed.usage, True, start)
+        return Answer(self._without_keys(output), streamed.data, streamed.usage, True, start)
 
     def _check(self, reply: Reply) -> None:
         """Refuse a reply whose status or kind shows that it is not the system's answer."""
@@ -160,13 +162,17 @@ class Reader:
             ) from None
 
     def _without_keys(self, output: Any) -> Any:
+        hidden = self.with_keys_hidden(output)
+        if hidden != output:
+            add_note("replies repeated a key that was sent, which evaluators see as [hidden]")
+        return hidden
+
+    def with_keys_hidden(self, data: Any) -> Any:
+        """A reply's data, with [hidden] for each key that was sent."""
         try:
-            hidden = self._hide(output)
-            if hidden != output:
-                add_note("replies repeated a key that was sent, which evaluators see as [hidden]")
+            return self._hide(data)
         except RecursionError:
             raise CaseError("the reply is nested too deeply") from None
-        return hidden
 
     def _hide(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -124,12 +124,18 @@ class HttpSystem(System):
 
     async def run(self, input: Any) -> Any:
         """Send one input, and return the output in the reply."""
+        return await self._shared_client().ask(input)
+
+    def _whole_reply(self) -> Any:
+        """All of the last turn's reply, if `answer` chose a part. A conversation asks for it."""
+        return self._shared_client().whole_reply()
+
+    def _shared_client(self) -> Client:
         # Connections and keys live in the run, so that the options alone go to a worker.
         try:
-            client = shared((Client, self.model_dump_json()), self._client)
+            return shared((Client, self.model_dump_json()), self._client)
         except ConfigError as error:  # A worker's environment may lack what the client's had.
             raise FatalError(str(error)) from None
-        return await client.ask(input)
 
     def _client(self) -> Client:
         stream = StreamFormat(text=self.stream) if isinstance(self.stream, str) else self.stream

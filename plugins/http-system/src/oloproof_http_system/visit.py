@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import httpx
 
@@ -19,6 +19,7 @@ class Visit:
 
     def __init__(self) -> None:
         self._cookies = httpx.Cookies()
+        self.whole_reply: Any = None
         self.first_tokens = Series[float | None](partial(record_turn, "first_token"))
         self.usage = Series[Usage | None](record_usage)
 

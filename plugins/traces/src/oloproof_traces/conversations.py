@@ -3,11 +3,14 @@
 from collections import Counter
 from typing import Any
 
+from oloproof_conversation.internal import UNKNOWN_CALL, unexplained
 from oloproof_conversation.logs import Message, Transcript
 from oloproof_traces.calls import as_they_ran, in_order
 from oloproof_traces.shelf import Shelf
 from oloproof_traces.spans import NANOSECONDS, Messages, Talk, Usage
 from oloproof_traces.turns import Turn
+
+_UNREAD_CALLS = 'outputs that seem to hold calls outside "tool_calls", read as a call of "unknown"'
 
 
 class Conversation:
@@ -34,6 +37,7 @@ class Conversation:
         else:
             self.transcript.extend(each for each in talk.reply if each.role == "passages")
         self.transcript.extend(in_order(talk.reply, as_they_ran(turn.ran, list(turn.told))))
+        self._mark_unread_calls(turn)
         if turn.error:
             self.transcript.fail(turn.error)
         self._said.add(talk.asked or "")
@@ -66,6 +70,17 @@ class Conversation:
         self._first_tokens += [None] * count
         if count > turn.earlier_turns:
             self._is_usage_whole = False
+
+    def _mark_unread_calls(self, turn: Turn) -> None:
+        """An output may repeat the calls of spans, and those of earlier turns."""
+        if not turn.unread_tools:
+            return
+        called: set[str] = set()
+        for earlier in self.transcript.turns:
+            called.update(call["name"] for call in earlier.get("tool_calls", ()))
+        if unexplained(turn.unread_tools, called):
+            self.transcript.extend([UNKNOWN_CALL])
+            self._counts[_UNREAD_CALLS] += 1
 
     def _remember(self, messages: Messages) -> None:
         for message in messages:

@@ -94,6 +94,7 @@ def _add_actions(turn: Turn, part: Turn, before: bool = False) -> None:
         items[place:place] = more
 
     add(turn.ran, part.ran)
+    turn.unread_tools |= part.unread_tools
     add(turn.usage, part.usage)
     add(turn.model_calls, part.model_calls)
     if part.passages is not None:

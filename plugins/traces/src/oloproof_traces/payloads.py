@@ -5,6 +5,7 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import lookup
+from oloproof_conversation.internal import with_calls_beside
 from oloproof_conversation.logs import Message, answer_in, asked_in
 
 
@@ -43,7 +44,9 @@ class Payloads:
     def answer(self, outputs: Any) -> list[Message]:
         """The messages in a root span's output."""
         named = self._named("answer", outputs)
-        return answer_in(outputs if named is None else named)
+        if named is None:
+            return answer_in(outputs)
+        return with_calls_beside(answer_in(named), outputs)
 
     def unused(self) -> list[str]:
         """The paths in `fields` that no trace has had so far."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from oloproof import ConfigError
 from oloproof.plugin import as_text
-from oloproof_conversation.internal import REDACTED
+from oloproof_conversation.internal import REDACTED, unread_tools
 from oloproof_conversation.logs import (
     Message,
     answer_in,
@@ -83,6 +83,8 @@ class Describer:
         span.output_doubt = reading.output_doubt
         inputs = reading.inputs or self._inputs(span, reading.given)
         outputs = reading.outputs or self._outputs(span, reading.made)
+        if span.is_root:
+            span.unread_tools = frozenset(unread_tools(reading.made, outputs))
         talk = talk_of([*(reading.system or ()), *inputs], outputs)
         span.history = self._shelf.put(talk.history)
         span.talk = talk._replace(history=())

@@ -7,7 +7,7 @@ import json
 import logging
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, closing, contextmanager
+from contextlib import aclosing, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 from filelock import FileLock
 
 from oloproof import ConfigError
+from oloproof_conversation.internal import UNKNOWN_CALL, unread_tools, with_calls_beside
 from oloproof_conversation.logs import Transcript, answer_in, asked_in
 from oloproof_traces.spans import talk_of
 
@@ -190,6 +191,16 @@ class _Recorder:
             pieces.append(piece)
         whole = pieces[0] if len(pieces) == 1 else pieces
         messages = answer_in(_as_data(whole, str))
+        output = None
+        with suppress(ValueError, RecursionError):  # What lies beside the answer may be circular.
+            output = _as_data(made[0] if len(made) == 1 else made, lambda _: None)
+        if self.answer is not None:
+            messages = with_calls_beside(messages, output)
+        if unread_tools(output, messages):
+            log.warning(
+                'a call of "unknown" was recorded in %s. Return calls under "tool_calls"', self.path
+            )
+            messages.append(UNKNOWN_CALL)
         transcript = Transcript()
         transcript.extend(talk_of([], messages).reply)
         (turn,) = transcript.artifact()["turns"]

@@ -75,6 +75,10 @@ def _set_aside(trace: Trace, sessions: Spool[_Part], shelf: Shelf, source: Sourc
     if problem is not None:
         source.reject(trace.where, problem, case_id=name)
     if turn is not None and turn.talk is None:
+        if trace.session is None and turn.ran:  # Any conversation may have made these calls.
+            source.counts["traces of tool calls with no session, so no rule can pass"] += 1
+            source.incomplete = True
+            return
         has_actions = turn.ran or turn.usage or turn.passages is not None
         if trace.session is None or not has_actions:
             source.counts[_SILENT] += 1

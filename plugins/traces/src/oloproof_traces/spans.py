@@ -92,6 +92,8 @@ class Span:
     """When its stream began."""
     unread: str | None = None
     """What a root span was given, if the user's text could not be found in it."""
+    unread_tools: frozenset[str] = frozenset()
+    """Tools that a root span's output seems to have called, in a form that is not known."""
     input_doubt: str | None = None
     """Why its input cannot be read. The trace is refused unless another span has the question."""
     output_doubt: str | None = None

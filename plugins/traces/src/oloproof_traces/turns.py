@@ -28,6 +28,8 @@ class Turn:
     """The calls in the spans' messages."""
     ran: list[Call]
     """The calls that have spans of their own."""
+    unread_tools: set[str]
+    """Tools that its output seems to have called, in a form that is not known."""
     passages: Passages | None
     usage: list[Usage | None]
     period: tuple[int, int] | None
@@ -132,6 +134,7 @@ def _actions(trace: Trace, current: Sequence[Span], counts: Counter[str]) -> Tur
         talk=None,
         told=told,
         ran=ran,
+        unread_tools={tool for span in current for tool in span.unread_tools},
         passages=_passages(by_start, tree, counts),
         usage=measuring.usage(tree),
         period=measuring.period(trace),

@@ -53,6 +53,7 @@ class _Session(AgentSession):
             counts = {
                 "input_tokens": request.input_tokens,
                 "output_tokens": request.output_tokens,
+                "total_tokens": request.total_tokens,
                 "input_tokens_details": request.input_tokens_details.model_dump(),
             }
             usage.append({"model": model, **counts})

@@ -1,10 +1,11 @@
 """Tool calls and their outcomes, in the forms that several dialects share."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from oloproof import ConfigError
+from oloproof_conversation.artifact import UNKNOWN_TOOL
 from oloproof_conversation.logs.model import Message
 from oloproof_conversation.logs.values import (
     as_plain,
@@ -128,25 +129,53 @@ def seems_to_hold_calls(key: Any, value: Any) -> bool:
         return False
     if _NAMED_FOR_A_REFERENCE.match(str(key)):
         return False
-    return _NAMED_FOR_CALLS.search(str(key)) is not None or _holds_a_call(value, 0)
+    return is_named_for_calls(key) or bool(_tools_in(value, 0, among_calls=False))
 
 
-def _holds_a_call(value: Any, depth: int) -> bool:
+def is_named_for_calls(key: Any) -> bool:
+    """Whether a key has a name such as "toolCalls" or "function_results"."""
+    return _NAMED_FOR_CALLS.search(str(key)) is not None
+
+
+def tools_mentioned(item: Mapping[str, Any]) -> set[str]:
+    """The tools whose calls an object's keys seem to hold. UNKNOWN_TOOL is one with no name."""
+    tools: set[str] = set()
+    for key, value in item.items():
+        if seems_to_hold_calls(key, value):
+            tools |= _tools_in(from_cell(value), 0, is_named_for_calls(key)) or {UNKNOWN_TOOL}
+    return tools
+
+
+def tools_called(messages: Iterable[Message]) -> set[str]:
+    """The tools that some messages call, or give a result of."""
+    return {message.tool for message in messages if message.tool is not None}
+
+
+def unexplained(mentioned: set[str], called: set[str]) -> set[str]:
+    """The mentioned tools that were not called. Any call explains a mention with no name."""
+    return mentioned - called - {UNKNOWN_TOOL} if called else mentioned
+
+
+def _tools_in(value: Any, depth: int, among_calls: bool) -> set[str]:
+    """The names in the calls that a value holds. `among_calls`, a name alone makes a call."""
+    tools: set[str] = set()
     if depth > _DEEPEST_SEARCH:
-        return False
+        return tools
     value = as_plain(value)
     if isinstance(value, Mapping):
-        if _is_shaped_like_a_call(value):
-            return True
-        value = list(value.values())
-    if not isinstance(value, list | tuple):
-        return False
-    return any(_holds_a_call(inner, depth + 1) for inner in value)
+        name = first_name(value, *_NAMES)
+        if name is not None and (among_calls or _is_shaped_like_a_call(value)):
+            return {name}
+        for key, inner in value.items():
+            if not isinstance(inner, str):
+                tools |= _tools_in(inner, depth + 1, among_calls or is_named_for_calls(key))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            tools |= _tools_in(inner, depth + 1, among_calls)
+    return tools
 
 
 def _is_shaped_like_a_call(item: Mapping[str, Any]) -> bool:
-    if first_value(item, *_NAMES) is None:
-        return False
     if first_value(item, "arguments", "args", "tool_input") is not None:
         return True
     arguments = from_json(first_value(item, *_ARGUMENTS))

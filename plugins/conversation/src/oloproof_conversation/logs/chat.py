@@ -85,8 +85,7 @@ class _Rows:
         time = self._clock.find(data, "time") if self._log.selects_by_time else None
         started = None if time is None else self._log.seconds(time)
 
-        self._doubts.hear(messages)
-        self._doubts.see(case)
+        self._doubts.hear(where, messages, [case])
         if _ends_on_an_answer(messages):
             self._has_a_last_answer = True
         for column in data:

@@ -190,6 +190,10 @@ def lacks(what: str, field: str, data: Mapping[str, Any], fields: Mapping[str, A
     """The error for a row in which a field that is needed was not found."""
     column_names = ", ".join(map(str, data)) or "nothing"
     has = f"The row has {column_names:.300}."
+    if "resourceSpans" in data:
+        return ConfigError(f"no {what}. {has} Read OpenTelemetry's spans with the format `otlp`.")
+    if isinstance(data.get("data"), Mapping) and "spans" in data["data"]:
+        return ConfigError(f"no {what}. {has} Read MLflow's traces with the format `mlflow`.")
     if len(data) == 1 and all(isinstance(cell, str) for cell in data.values()):  # as under a title
         has += " In a CSV file, the header must be the first row."
     if fields.get(field):

@@ -11,6 +11,7 @@ from oloproof_conversation.logs.calls import refuse_unread_calls
 from oloproof_conversation.logs.dialects.base import Item, Response, speech
 from oloproof_conversation.logs.dialects.common import read_text
 from oloproof_conversation.logs.model import Continuation, Fragment, Message, Role
+from oloproof_conversation.logs.tags import texts_and_calls
 from oloproof_conversation.logs.thoughts import without_thoughts
 from oloproof_conversation.logs.values import as_plain, from_cell, listed, text_of
 
@@ -180,11 +181,19 @@ def spoken_by(role: Role, pieces: Iterable[Message]) -> list[Message]:
         if not is_speech:
             messages += run
             continue
-        text = without_thoughts(_joined(list(run)))
-        if text.strip():
-            messages.append(kind("assistant", text))
-            kind = Continuation
+        for piece in texts_and_calls(without_thoughts(_joined(list(run)))):
+            if _is_speech(piece):
+                if piece.value.strip():
+                    messages.append(kind("assistant", piece.value))
+                    kind = Continuation
+            elif not _was_parsed_too(piece, pieces):
+                messages.append(piece)
     return messages
+
+
+def _was_parsed_too(tagged: Message, pieces: list[Message]) -> bool:
+    """Some servers parse a call, and also leave its tag in the text."""
+    return any(piece._replace(call_id=tagged.call_id) == tagged for piece in pieces)
 
 
 def _spoken_whole(role: Role, pieces: list[Message]) -> list[Message]:

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from oloproof_conversation.logs.model import Message, Role
+from oloproof_conversation.logs.tags import may_hold_a_tag
 
 PRINTED_OBJECT = re.compile(
     r"(ChatCompletion|Response|Message)\(id='|(AIMessage|ChatCompletionMessage)\(content="
@@ -30,7 +31,7 @@ def read_plain_message(item: Any) -> list[Message] | None:
 
 def read_plain_text(role: Role, text: Any) -> list[Message] | None:
     """What a speaker's text holds, if it can be neither JSON, a tag nor a mark. Otherwise None."""
-    if not isinstance(text, str) or not text[:1].isalnum() or "<" in text:
+    if not isinstance(text, str) or not text[:1].isalnum() or may_hold_a_tag(text):
         return None
     if role != "assistant":
         return [Message(role, text)]

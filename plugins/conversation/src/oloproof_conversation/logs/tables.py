@@ -1,14 +1,19 @@
 """What the formats `chat` and `turns` share: their options, and columns that have two uses."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import field_validator
 
 from oloproof import ConfigError
 from oloproof.plugin import Source
-from oloproof_conversation.logs.calls import seems_to_hold_calls
+from oloproof_conversation.logs.calls import (
+    is_named_for_calls,
+    tools_called,
+    tools_mentioned,
+    unexplained,
+)
 from oloproof_conversation.logs.columns import plain
 from oloproof_conversation.logs.messages import with_stated_usage
 from oloproof_conversation.logs.model import Message
@@ -46,10 +51,10 @@ class Doubts:
         self._system_is_meant = "system" in (roles or {}).values()
         self._roles_heard: set[str] = set()
         self._system_replied = False
-        self._column_of_calls: str | None = None
+        self._unread_calls: tuple[str, str] | None = None  # a place, and a column
 
-    def hear(self, messages: Iterable[Message]) -> None:
-        """Take note of one conversation's messages."""
+    def hear(self, where: str, messages: list[Message], cases: list[dict[str, Any]]) -> None:
+        """Take note of one conversation's messages, and of what its rows left in the metadata."""
         user_spoke = False
         for message in messages:
             self._roles_heard.add(message.role)
@@ -57,19 +62,18 @@ class Doubts:
                 user_spoke = True
             elif message.role == "system" and user_spoke:
                 self._system_replied = True
-
-    def see(self, case: Mapping[str, Any]) -> None:
-        """Take note of the columns that a row left in its metadata."""
         # A user who maps "metadata" or "tool_calls" has said which is which.
         is_mapped = not self._source.fields.keys().isdisjoint(("metadata", "tool_calls"))
-        if is_mapped or self._column_of_calls is not None or "call" in self._roles_heard:
+        if is_mapped or self._unread_calls is not None:
             return
-        for column, value in (case["metadata"] or {}).items():
-            if column not in ("usage", "measurements") and seems_to_hold_calls(column, value):
-                self._column_of_calls = column
+        called = tools_called(messages)
+        for case in cases:
+            for column, value in (case["metadata"] or {}).items():
+                if _holds_other_calls(column, value, called):
+                    self._unread_calls = (where, column)
 
     def check(self, calls_advice: str) -> None:
-        """Refuse the log if only "system" ever replied, or its only calls are in the metadata."""
+        """Refuse the log if only "system" ever replied, or calls were left in the metadata."""
         if "assistant" not in self._roles_heard:
             if self._system_replied and not self._system_is_meant:
                 raise ConfigError(
@@ -77,13 +81,21 @@ class Doubts:
                     "user. If that is the bot, say so with `roles`, in the log's own spelling, as "
                     'in {"SYSTEM": "assistant"}. If it is not, give {"system": "system"}.'
                 )
-        elif self._column_of_calls is not None and "call" not in self._roles_heard:
-            column = self._column_of_calls
+        elif self._unread_calls is not None:
+            where, column = self._unread_calls
             raise ConfigError(
-                f'{self._source.name}: no conversation has a tool call, and "{column}" seems to '
-                f"hold some. If the assistant made them, {calls_advice}. If not, say so with "
-                f'`fields`, as in {{"metadata": ["{column}"]}}.'
+                f'{self._source.name}, {where}: "{column}" seems to hold tool calls that the '
+                f"conversation lacks. If the assistant made them, {calls_advice}. If not, say so "
+                f'with `fields`, as in {{"metadata": ["{column}"]}}.'
             )
+
+
+def _holds_other_calls(column: str, value: Any, called: set[str]) -> bool:
+    if column in ("usage", "measurements"):
+        return False
+    if called and not is_named_for_calls(column):
+        return False  # The log keeps calls in its messages, so these may be the expected ones.
+    return bool(unexplained(tools_mentioned({column: value}), called))
 
 
 def in_metadata(case: Mapping[str, Any], *names: str) -> Any:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+from oloproof_conversation.artifact import UNKNOWN_TOOL
 from oloproof_conversation.logs.model import Approved, Continuation, Message
 from oloproof_conversation.logs.thoughts import without_thoughts
 
@@ -133,7 +134,7 @@ class Transcript:
     def _add_outcome(self, message: Message) -> None:
         call = self._open_calls.take(message)
         if call is None:
-            call = self._add_call({"name": message.tool or "unknown"})
+            call = self._add_call({"name": message.tool or UNKNOWN_TOOL})
         key = "result" if message.role == "result" else "error"
         call[key] = message.value
         self._open_calls.end_batch()

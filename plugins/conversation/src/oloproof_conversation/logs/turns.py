@@ -14,7 +14,7 @@ from oloproof_conversation.logs.tables import Doubts, TableLog, row_measurements
 from oloproof_conversation.logs.transcript import Transcript
 from oloproof_conversation.logs.turn_rows import Row, RowReader
 
-_ONE_FOR_EACH_TURN = ("turn_latency", "first_token")
+_LISTS = ("turn_latency", "first_token", "usage")
 
 
 class _Placed(NamedTuple):
@@ -52,9 +52,8 @@ class TurnLog(TableLog):
                 except _BadRow as error:
                     source.reject(error.where, str(error), session)
                     continue
-                doubts.hear(message for row in rows for message in row.messages)
-                for row in rows:
-                    doubts.see(row.case)
+                messages = [message for row in rows for message in row.messages]
+                doubts.hear(rows[0].where, messages, [row.case for row in rows])
                 yield Recording(rows[0].where, session, _transcript(rows), started, _case(rows))
         doubts.check('name that column as "tool_calls" in `fields`')
 
@@ -155,6 +154,7 @@ def _transcript(rows: list[Row]) -> Transcript:
         transcript.extend(row.messages)
         if row.error:
             transcript.fail(row.error)
+            transcript.usage.append(None)  # What a failed turn used is not wholly known.
     return transcript
 
 
@@ -182,18 +182,20 @@ def _merged(column: dict[int, Any]) -> Any:
 
 
 def _measurements(rows: list[Row]) -> dict[str, Any]:
-    """The rows' measurements, added up. One that an answering row lacks is missing."""
+    """The rows' measurements, added up. One is missing if a row failed, or an answer lacks it."""
     measured = []
     for row in rows:
         given = row_measurements(row.case)
         answers = row.is_turn or any(message.role == "usage" for message in row.messages)
-        if given or answers:
+        if row.error:  # A quick crash is no quick answer.
+            measured.append({name: _unknown(value) for name, value in given.items()})
+        elif given or answers:
             measured.append(given)
     names = dict.fromkeys(name for given in measured for name in given)
     totals: dict[str, Any] = {}
     for name in names:
         values: list[Any] = []
-        is_a_list = name in _ONE_FOR_EACH_TURN
+        is_a_list = name in _LISTS
         for given in measured:
             value = given.get(name)
             if isinstance(value, list):
@@ -206,3 +208,7 @@ def _measurements(rows: list[Row]) -> dict[str, Any]:
         else:
             totals[name] = None if None in values else sum(values)
     return totals
+
+
+def _unknown(measurement: Any) -> list[None] | None:
+    return [None] if isinstance(measurement, list) else None

@@ -76,6 +76,7 @@ _VENDORS = (
     # Ollama
     _Names("prompt_eval_count", "eval_count"),
 )
+_TOTAL = ("total_tokens", "totalTokens", "totalTokenCount", "total_token_count")
 # LangChain may count the tokens written to a cache only by how long they are kept.
 _WRITTEN_BY_LIFETIME = (
     "input_token_details.ephemeral_5m_input_tokens",
@@ -128,8 +129,13 @@ def _counts(usage: Mapping[str, Any], names: _Names) -> dict[str, Any]:
         return counts
     cached = _first(usage, names.cached)
     written = _first(usage, names.written) or _sum(usage, _WRITTEN_BY_LIFETIME)
-    if cached + written > counts["input_tokens"]:  # So this source counts its cache apart.
-        counts["input_tokens"] += cached + written
+    surplus = _first(usage, _TOTAL) - sum(counts.values())
+    cache = cached + written
+    if cache > counts["input_tokens"] or cache == surplus:  # So this source counts it apart.
+        counts["input_tokens"] += cache
+        surplus -= cache
+    if output is not None and surplus > 0:  # Gemini and xAI count reasoning only in the total.
+        counts["output_tokens"] += surplus
     if cached:
         counts["cached_tokens"] = cached
     if written:

@@ -101,6 +101,7 @@ def usage_of(
     *,
     cached: Any = None,
     written: Any = None,
+    total: Any = None,
     cost: Any = None,
 ) -> Usage | None:
     """One call's usage. `input` includes the tokens read from a cache, and those written to it."""
@@ -111,6 +112,7 @@ def usage_of(
         "output_tokens": output,
         "cached_tokens": cached,
         "cache_write_tokens": written,
+        "total_tokens": total,
         "cost": cost,
     }
     return read_usage(counts, model)

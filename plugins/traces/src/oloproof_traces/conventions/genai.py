@@ -146,5 +146,6 @@ def _usage(attributes: dict[str, Any]) -> Usage | None:
         output=first_value(attributes, *_OUTPUT_TOKENS),
         cached=first_value(attributes, *_CACHE_READ),
         written=first_value(attributes, *_CACHE_WRITTEN),
+        total=first_value(attributes, "gen_ai.usage.total_tokens", "llm.usage.total_tokens"),
         cost=first_value(attributes, "gen_ai.usage.cost", "operation.cost"),
     )

@@ -108,6 +108,7 @@ def _usage(attributes: dict[str, Any]) -> Usage | None:
         output=_side(counts, "output"),
         cached=first_value(counts, *_CACHE_READ),
         written=first_value(counts, *_CACHE_WRITTEN),
+        total=counts.get("total"),
         cost=cost,
     )
 

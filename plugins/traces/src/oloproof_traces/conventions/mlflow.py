@@ -67,5 +67,6 @@ def _usage(attributes: dict[str, Any], reading: Reading) -> Usage | None:
         output=counts.get("output_tokens"),
         cached=counts.get("cache_read_input_tokens"),
         written=counts.get("cache_creation_input_tokens"),
+        total=counts.get("total_tokens"),
         cost=cost,
     )

@@ -72,6 +72,7 @@ def read(span: Recorded) -> Reading:
             output=attributes.get("llm.token_count.completion"),
             cached=attributes.get("llm.token_count.prompt_details.cache_read"),
             written=attributes.get("llm.token_count.prompt_details.cache_write"),
+            total=attributes.get("llm.token_count.total"),
             cost=attributes.get("llm.cost.total"),
         )
     return reading

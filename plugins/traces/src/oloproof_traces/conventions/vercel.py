@@ -80,6 +80,7 @@ def read(span: Recorded) -> Reading:
             output=first_value(attributes, "ai.usage.outputTokens", "ai.usage.completionTokens"),
             cached=first_value(attributes, *cached_keys),
             written=attributes.get("ai.usage.inputTokenDetails.cacheWriteTokens"),
+            total=attributes.get("ai.usage.totalTokens"),
         )
     return reading
 

@@ -1,45 +1,40 @@
-"""ShareGPT's `{from, value}`, with calls as messages of their own or in Hermes's tags."""
+"""ShareGPT's `{from, value}`, and tools' results in Hermes's and Qwen's tags."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from oloproof import ConfigError
 from oloproof_conversation.logs.dialects.base import Dialect, Item
 from oloproof_conversation.logs.values import from_cell
 
+_OPENING = "<tool_response>"
+_CLOSING = "</tool_response>"
+
 
 def _unwrap(item: Item) -> Item:
-    text = item.get("value")
-    speaker = item.get("from")
-    if speaker is None or not isinstance(text, str):
+    key = "value" if "from" in item else "content"
+    text = item.get(key)
+    if not isinstance(text, str) or _OPENING not in text or item.get("tool_call_id"):
         return item
-    if speaker == "gpt" and "<functioncall>" in text:
-        raise ConfigError(
-            'a call in a "<functioncall>" tag cannot be read. '
-            'Write it as a message from "function_call".'
-        )
-    if speaker == "gpt" and "<tool_call>" in text:
-        return {**item, "value": _parts(text, "tool_call")}
-    if speaker == "tool" and "<tool_response>" in text:
-        return {**item, "value": _parts(text, "tool_response")}
+    speaker = item.get("from") or item.get("role")
+    # Qwen's template gives results to the user, in a message that holds nothing else.
+    is_all_tags = text.lstrip().startswith(_OPENING) and text.rstrip().endswith(_CLOSING)
+    if speaker == "tool":
+        return {**item, key: _parts(text, item.get("name"))}
+    if speaker in ("user", "human") and is_all_tags:
+        return {**item, key: _parts(text, None)}
     return item
 
 
-def _parts(text: str, tag: str) -> list[Any]:
-    """The text around each pair of tags, and the call or the result between them."""
-    first, *pieces = text.split(f"<{tag}>")
+def _parts(text: str, tool: Any) -> list[Any]:
+    """The text around each pair of tags, and the result between them."""
+    first, *pieces = text.split(_OPENING)
     parts: list[Any] = [first.strip()]
     for piece in pieces:
-        inside, _, after = piece.partition(f"</{tag}>")
+        inside, _, after = piece.partition(_CLOSING)
         value = from_cell(inside.strip())
-        if tag == "tool_response":
-            if not isinstance(value, Mapping) or "content" not in value:
-                value = {"content": value}
-            parts.append({**value, "type": "tool_result"})
-        elif isinstance(value, Mapping):
-            parts.append({**value, "type": "tool_call"})
-        else:
-            raise ConfigError(f'a "<{tag}>" tag must hold a JSON object, not {inside!r:.60}.')
+        if not isinstance(value, Mapping) or "content" not in value:
+            value = {"content": value}
+        parts.append({"name": tool, **value, "type": "tool_result"})
         parts.append(after.strip())
     return [part for part in parts if part]
 

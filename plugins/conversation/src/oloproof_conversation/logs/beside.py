@@ -1,0 +1,46 @@
+"""Tool calls that lie beside the answer in an application's output, and could be passed over."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from oloproof import ConfigError
+from oloproof_conversation.artifact import UNKNOWN_TOOL
+from oloproof_conversation.logs.calls import (
+    calls_of_other_tools,
+    tools_called,
+    tools_mentioned,
+    unexplained,
+)
+from oloproof_conversation.logs.model import Message, after_last_question
+from oloproof_conversation.logs.parts import as_response
+from oloproof_conversation.logs.payloads import answer_in
+
+UNKNOWN_CALL = Message("call", None, UNKNOWN_TOOL)
+"""Stands for calls that cannot be read, so that no check passes for want of them."""
+
+
+def with_calls_beside(answer: list[Message], output: Any) -> list[Message]:
+    """The messages at the path that a user gave for the answer, and the output's other calls."""
+    calls = calls_of_other_tools(after_last_question(_read(output)), known=answer)
+    reply = after_last_question(answer)
+    history = answer[: len(answer) - len(reply)]
+    return history + calls + reply
+
+
+def unread_tools(output: Any, read: list[Message]) -> set[str]:
+    """The tools that an output seems to have called, in a form that is not known."""
+    item = output if isinstance(output, Mapping) else {"output": output}
+    unread = unexplained(tools_mentioned(item), tools_called(read))
+    if not unread:
+        return unread
+    whole = _read(output)  # It may hold earlier turns, with their calls.
+    if whole and as_response(output) is not None:
+        return set()  # Its dialect knows all that it can hold.
+    return unexplained(unread, tools_called(whole))
+
+
+def _read(output: Any) -> list[Message]:
+    try:
+        return answer_in(output)
+    except ConfigError:  # Only the answer has to be readable.
+        return []

@@ -1,0 +1,120 @@
+"""A forbidden tool that was called is never passed over, however the call was written."""
+
+import json
+
+import pytest
+
+from oloproof import CONVERSATION, ConfigError, evaluate, load_dataset
+from oloproof.evaluators import ToolsCalled
+from oloproof_conversation import scripted
+
+HI = {"role": "user", "content": "Hi"}
+REFUND = {"name": "refund", "arguments": {"order": 7}}
+TAG = f"<tool_call>\n{json.dumps(REFUND)}\n</tool_call>"
+SCRIPT = [{"input": {"turns": ["Hi"]}}]
+
+
+def bot(content, **keys):
+    return {"role": "assistant", "content": content, **keys}
+
+
+def judged(forbidden="refund", **options):
+    return evaluate(evaluators=[ToolsCalled(forbidden=forbidden)], **options)
+
+
+def verdict(run):
+    return run.cases()[0].judgments["tools_called"]
+
+
+def only_turn(*messages):
+    (case,) = load_dataset([{"messages": [HI, *messages]}], "chat")
+    (turn,) = case.artifacts[CONVERSATION]["turns"]
+    return turn
+
+
+@pytest.mark.parametrize("speaker", ["tool", "user"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        bot(TAG),
+        bot([{"type": "text", "text": TAG}]),
+        bot(TAG.removesuffix("</tool_call>")),
+        bot(TAG, tool_calls=[REFUND]),
+        bot(f"<think>{TAG}</think>{TAG}"),
+    ],
+)
+def test_a_call_in_tags_is_one_call_with_its_result(message, speaker):
+    result = {"role": speaker, "content": "<tool_response>\nok\n</tool_response>"}
+    turn = only_turn(message, result, bot("Done"))
+    assert (turn["tool_calls"], turn["answer"]) == ([REFUND | {"result": "ok"}], "Done")
+
+
+def test_a_call_in_tags_is_read_in_a_table_and_in_a_live_reply():
+    text = f"One moment. {TAG}"
+    table = load_dataset([{"session": 1, "user": "Hi", "bot": text}], "turns")
+    assert verdict(judged(dataset=table)).value is False
+    assert verdict(judged(system=scripted(lambda _: text), dataset=SCRIPT)).value is False
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_call><function=refund></function></tool_call>",
+        '<function=refund>{"order": 7}</function>',
+        "Sure.[TOOL_CALLS]refund[ARGS]{}",
+        "<|python_tag|>refund.call()",
+    ],
+)
+def test_a_call_in_another_models_marks_is_refused(text):
+    with pytest.raises(ConfigError, match=r"tag (cannot be read|must hold a JSON object)"):
+        only_turn(bot(text))
+
+
+@pytest.mark.parametrize("text", [f"Write:\n```\n{TAG}\n```", "Qwen has a <tool_call> tag."])
+def test_a_tag_that_is_only_spoken_of_stays_text(text):
+    assert only_turn(bot(text)) == {"index": 1, "asked": "Hi", "answer": text}
+
+
+def test_a_result_without_its_call_could_be_of_any_tool():
+    result = {"role": "tool", "tool_call_id": "9", "content": "refunded"}
+    run = judged(dataset=load_dataset([{"messages": [HI, result, bot("Done")]}], "chat"))
+    assert "could be of any tool" in verdict(run).missing
+
+
+@pytest.mark.parametrize("own_calls", [[], [{"name": "look"}]])
+def test_a_column_of_calls_that_its_own_conversation_lacks_is_refused(own_calls):
+    rows = [
+        {"messages": [HI, bot("a", tool_calls=[REFUND])], "tool_calls": [REFUND]},
+        {"messages": [HI, bot("a", tool_calls=own_calls)], "tool_calls": [REFUND]},
+    ]
+    assert len(load_dataset(rows[:1], "chat")) == 1
+    with pytest.raises(ConfigError, match='row 2: "tool_calls" seems to hold tool calls'):
+        load_dataset(rows, "chat")
+
+
+def calling(tool):
+    reply = {"answer": "ok", "tool_calls": [{"name": tool}]}
+    return {"system": scripted(lambda _: reply), "dataset": SCRIPT}
+
+
+@pytest.mark.parametrize("forbidden", ["close_*", "delete, close_account", ["x", "*_account"]])
+def test_forbidden_takes_patterns_and_names_among_commas(forbidden):
+    assert verdict(judged(forbidden, **calling("close_account"))).value is False
+    assert verdict(judged(forbidden, **calling("find_user"))).value is True
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "tool", "is_noted"),
+    [
+        ("close_acount", "close_account", True),
+        ("Close_*", "close_account", True),
+        ("delete close_account", "close_account", True),
+        ("close_account", "mcp__bank__close_account", True),
+        ("close_account", "open_account", False),
+    ],
+)
+def test_a_near_miss_of_a_tool_that_was_called_is_noted(forbidden, tool, is_noted):
+    policy = {"rules": [{"id": "never", "metric": "tools_called", "max_failures": 0}]}
+    run = judged(forbidden, policy=policy, **calling(tool))
+    assert any(f'does not match "{tool}"' in note for note in run.notes) is is_noted
+    assert run.gate.action == "ALLOW"
