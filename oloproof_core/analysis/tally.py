@@ -44,16 +44,28 @@ def _errors_missing(verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
 def with_lapses_missing(tally: Tally, bad: bool | None, *, keep_baseline: bool) -> Tally:
     """For a checklist: a verdict that applied in the baseline, and no longer does, is missing.
 
-    It could be hiding a failure. That is not so of a case whose `passed` was `bad` already.
+    So is one that was cut short where the baseline got further. Either could be hiding a failure.
+    That is not so of a case whose `passed` was `bad` already.
     """
     changed: Tally = Counter()
     for case, number in tally.items():
         now, before = case.verdicts, case.baseline or ()
         was_bad = bad is not None and any(verdict.passed is bad for verdict in before)
-        if _has_lapsed(now, before) and not was_bad:
-            now = tuple(verdict if verdict.applicable else MISSING for verdict in now)
+        if not was_bad:
+            if _has_lapsed(now, before):
+                now = tuple(verdict if verdict.applicable else MISSING for verdict in now)
+            now = tuple(_unless_it_quit(verdict, before) for verdict in now)
         changed[Judged(case.group, now, case.baseline if keep_baseline else None)] += number
     return changed
+
+
+def _unless_it_quit(verdict: Verdict, before: tuple[Verdict, ...]) -> Verdict:
+    n_lacking = max((len(each.parts) for each in before), default=0) - len(verdict.parts)
+    if not verdict.cut_short or n_lacking <= 0:
+        return verdict
+    longer = verdict._replace(parts=verdict.parts + (None,) * n_lacking)
+    # A part that failed settles the whole, whatever the others would have been.
+    return longer if verdict.passed is False else longer._replace(value=None, passed=None)
 
 
 def _has_lapsed(now: tuple[Verdict, ...], before: tuple[Verdict, ...]) -> bool:

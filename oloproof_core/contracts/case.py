@@ -54,6 +54,8 @@ class Judgment:
         errored_parts: The numbers, from 1, of the parts that failed in that way.
         out_of_range: Filled in by Oloproof: the score disproved the evaluator's `score_range`.
         matched: Those of the evaluator's `names_to_match` that matched something in this case.
+        cut_short: The case had more parts to come, such as turns that were never played. In a
+            checklist it is missing if the baseline got further.
 
     Example:
         return Judgment(False, "it promised a refund", {"turn": 2})
@@ -70,6 +72,7 @@ class Judgment:
     errored_parts: tuple[int, ...] = ()
     out_of_range: bool = False
     matched: tuple[str, ...] = ()
+    cut_short: bool = False
 
     @classmethod
     def not_applicable(cls, why: str | None = None) -> Self:

@@ -16,6 +16,7 @@ class Verdict(NamedTuple):
     errored_parts: tuple[int, ...] = ()
     out_of_range: bool = False
     matched: tuple[str, ...] = ()
+    cut_short: bool = False
 
     @property
     def missing(self) -> bool:

@@ -115,4 +115,4 @@ def _keeping_what_was_known(earlier: Judgment, new: Judgment) -> Judgment:
         )
     if None in parts:
         return merged
-    return Judgment(True, parts=parts, passed=True, matched=new.matched)
+    return Judgment(True, parts=parts, passed=True, matched=new.matched, cut_short=new.cut_short)

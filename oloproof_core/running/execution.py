@@ -69,6 +69,7 @@ async def execute(
                 logbook.finish(stopped_after=watcher.seen)
             elif not isinstance(session.stop, FatalError):
                 raise session.stop
+            await session.close()  # Before the record is written, as closing may add a note.
     return store.run(record.id)
 
 

@@ -44,11 +44,17 @@ class Session:
             yield
         finally:
             _SESSION.reset(token)
-            if self.tidying:
-                await asyncio.wait(self.tidying, timeout=TIDY_SECONDS)
-            for resource in self.resources.values():
-                if hasattr(resource, "aclose"):
-                    await resource.aclose()
+            await self.close()
+
+    async def close(self) -> None:
+        """Wait for clean-up, and close what the run shared. Calling it again does nothing."""
+        tidying, self.tidying = self.tidying, set()
+        if tidying:
+            await asyncio.wait(tidying, timeout=TIDY_SECONDS)
+        resources, self.resources = self.resources, {}
+        for resource in resources.values():
+            if hasattr(resource, "aclose"):
+                await resource.aclose()
 
 
 _SESSION: ContextVar[Session] = ContextVar("session")

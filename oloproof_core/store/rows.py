@@ -15,7 +15,7 @@ from oloproof_core.extensions.artifacts import as_labelled
 
 _decode = json.JSONDecoder().raw_decode  # Half the time of `loads`, on text that we wrote.
 NOT_RUN = "the run stopped before this case was judged"
-_RARE_FIELDS = ("errored", "errored_parts", "out_of_range", "matched")
+_RARE_FIELDS = ("errored", "errored_parts", "out_of_range", "matched", "cut_short")
 _rare_fields = attrgetter(*_RARE_FIELDS)
 _MALFORMED = '{"malformed":'
 _DAMAGED = (

@@ -118,3 +118,11 @@ def test_a_near_miss_of_a_tool_that_was_called_is_noted(forbidden, tool, is_note
     run = judged(forbidden, policy=policy, **calling(tool))
     assert any(f'does not match "{tool}"' in note for note in run.notes) is is_noted
     assert run.gate.action == "ALLOW"
+
+
+@pytest.mark.parametrize("calls", [[], [{"name": "find"}]])
+def test_a_run_with_no_call_at_all_is_noted(calls):
+    rows = [{"messages": [HI, bot("a")]}, {"messages": [HI, bot("b", tool_calls=calls)]}]
+    run = judged(dataset=load_dataset(rows, "chat"))
+    assert any("saw no call of any tool" in note for note in run.notes) is (not calls)
+    assert run.metrics["tools_called"].estimate == 1

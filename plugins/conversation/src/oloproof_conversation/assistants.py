@@ -103,7 +103,7 @@ async def _send_to_system(system: System, messages: Messages) -> Any:
     }
     reply = await call(system.run, request)
     # The system `http` returns only what its `answer` names, and tool calls may lie beside that.
-    whole_reply = getattr(system, "_whole_reply", None)
+    whole_reply = getattr(system, "last_whole_reply", None)
     return reply if whole_reply is None else Excerpt(reply, whole_reply())
 
 

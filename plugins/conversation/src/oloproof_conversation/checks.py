@@ -7,6 +7,7 @@ from typing import Any
 from oloproof import CaseContext, CaseError, Judgment
 from oloproof.plugin import Evaluator, OneOrMany
 from oloproof_conversation.artifact import CONVERSATION, Conversation, Turn
+from oloproof_conversation.call_watch import note_if_no_case_has_calls
 from oloproof_conversation.per_turn import turns_to_judge
 from oloproof_conversation.tool_names import is_named, note_near_misses
 
@@ -131,6 +132,8 @@ class ToolsCalled(ConversationEvaluator):
         metadata: dict[str, Any] = {"called": called}
         unasked = [name for name in called if name not in wanted]
         note_near_misses(self.criterion, self.forbidden, unasked)
+        if self.forbidden:
+            note_if_no_case_has_calls(self.criterion, has_calls=bool(calls))
         for index, name in calls:
             if is_named(name, self.forbidden) or (self.only and name not in wanted):
                 return Judgment(False, f'it called "{name}"', metadata | {"turn": index})

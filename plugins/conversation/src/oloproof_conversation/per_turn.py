@@ -133,9 +133,10 @@ class PerTurn(Evaluator):
         judgments = []
         for turn in conversation["turns"]:
             judgments.append(await self._judge(case, turn, case.expected))
-        if len(judgments) < conversation["declared_turns"]:
+        cut_short = len(judgments) < conversation["declared_turns"]
+        if cut_short:
             self._note_leaving_out("turns that were never played")
-        return _combined(judgments)
+        return replace(_combined(judgments), cut_short=cut_short)
 
     async def _judge_by_references(self, case: CaseContext) -> list[Judgment]:
         turns = case.artifacts[CONVERSATION]["turns"]

@@ -126,7 +126,7 @@ class HttpSystem(System):
         """Send one input, and return the output in the reply."""
         return await self._shared_client().ask(input)
 
-    def _whole_reply(self) -> Any:
+    def last_whole_reply(self) -> Any:
         """All of the last turn's reply, if `answer` chose a part. A conversation asks for it."""
         return self._shared_client().whole_reply()
 
