@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -43,6 +44,18 @@ def shared():
     if not (folder / "data").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright keeps an event loop running in this thread."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import time
+from operator import gt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +17,8 @@ import httpx
 from report import judged
 
 SMALL, LARGE = 10_000, 100_000
-MOST_SECONDS = 1
+MOST_SECONDS = (1, 2)
+"""For a run, and for a comparison, which reads two."""
 MOST_GROWTH = 1.5
 SEARCH = "A search's first reply"
 WHOLE_SEARCH = "Until it has found the one match, the last case"
@@ -118,8 +120,9 @@ def row(what: str, small: list[float], large: list[float]) -> tuple[str, bool]:
         missed = any(more > MOST_GROWTH * less for less, more in zip(small, large, strict=True))
     else:
         cells = [f"{seconds:.2f} s" for seconds in small + large]
-        target = "" if what in NO_TARGET else f"at most {MOST_SECONDS} s"
-        missed = bool(target) and max(small + large) > MOST_SECONDS
+        target = "" if what in NO_TARGET else "at most {} s, compared {} s".format(*MOST_SECONDS)
+        slowest = map(max, small, large)
+        missed = bool(target) and any(map(gt, slowest, MOST_SECONDS))
     if missed:
         target += ": MISSED"
     return f"| {what} | {' | '.join(cells)} | {target} |", missed

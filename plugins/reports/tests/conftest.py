@@ -1,14 +1,12 @@
 import json
-import os
 import runpy
-import shutil
 import sys
 from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from oloproof import (
     CONVERSATION,
@@ -23,15 +21,6 @@ from oloproof.evaluators import ConversationCompleted, ConversationJudge, PerTur
 from oloproof_fake_provider import FakeProvider
 
 expect.set_options(timeout=30_000)  # Generous, for a loaded machine.
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """Not for the session: Playwright keeps an event loop running in this thread."""
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
