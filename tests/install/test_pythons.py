@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]  # A cold cache has much to fetch.
+from oloproof_core.extensions.catalogue import CATALOGUE
 
-PLUGINS = "conversation fake-provider judge-openai-compatible reports simulator traces"
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]  # A cold cache has much to fetch.
 
 
 @pytest.fixture(params=["oldest", "newest"])
@@ -33,9 +33,12 @@ def python(request, repo, shell, tmp_path):
 
 def test_the_examples_run_and_evaluators_keep_their_ids(python, new_environment, wheels, repo):
     environment = new_environment(python)
-    environment.install(*wheels(*PLUGINS.split(), "clustered-analysis"))
+    environment.install(*wheels(*CATALOGUE))
     print(environment("python", "--version"))
 
+    environment("oloproof", "plugins", "list", "--check")
+    environment("oloproof", "init", "--example", "agent", "hotel")
+    assert "0.750 [0.588, 0.873]" in environment("oloproof", "run", cwd="hotel", code=1)
     environment("oloproof", "init", "minimal")
     assert "gate ALLOW" in environment("oloproof", "run", cwd="minimal")
     environment("oloproof", "init", "--example", "conversation", "tutorial")

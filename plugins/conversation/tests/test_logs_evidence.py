@@ -194,6 +194,7 @@ def test_a_logged_turn_that_failed_is_neither_quick_nor_free(own):
     found = judged(rows, "turns")[0].measurements
     assert [found.get(name) for name in ("latency", "cost", "input_tokens")] == [None] * 3
     assert found["turn_latency"] == [1, None]
+    assert (found["turns"], found["tool_calls"]) == (None, None)
 
 
 @pytest.mark.parametrize(
