@@ -10,6 +10,7 @@ import platform
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ def _inspect_ai(bench: Bench, n: int, *url: str) -> Callable[[], Cost]:
 
 
 def echo(bench: Bench) -> Iterator[Figure]:
-    ours, theirs = in_turns(5, lambda: bench.run(10_000), _pydantic_evals(bench, 10_000))
+    ours, theirs = in_turns(15, lambda: bench.run(10_000), _pydantic_evals(bench, 10_000))
     yield _time_ratio("10,000 cases: time / pydantic-evals'", ours, theirs, at_most=0.5)
 
 
@@ -87,6 +88,21 @@ def memory(bench: Bench) -> Iterator[Figure]:
         yield compared(f"The HTML report of {what}", *costs)
 
 
+def _judge_calls(bench: Bench, server: JudgeServer, config: Any) -> tuple[float, Cost, Cost]:
+    """The medians of the calls a second, of a whole run's cost, and of that of a run of one."""
+    rates = []
+
+    def whole_run() -> Cost:
+        server.calls.clear()
+        cost = bench.run(CALLS, **config)
+        assert len(server.calls) == CALLS
+        rates.append(server.rate())
+        return cost
+
+    cost, start_up = in_turns(3, whole_run, lambda: bench.run(1, **config))
+    return median(rates), cost, start_up
+
+
 def judge(bench: Bench) -> Iterator[Figure]:
     server = JudgeServer()
     model = {"provider": "openai_compatible", "base_url": server.url, "model": "judge"}
@@ -99,11 +115,8 @@ def judge(bench: Bench) -> Iterator[Figure]:
     for name, kind, extra in variants:
         evaluator = {"type": kind, "rubric_text": "Pass if the answer is on topic.", **model}
         config = {"evaluators": [evaluator], "concurrency": AT_ONCE, **extra}
-        start_up = bench.run(1, **config)
-        server.calls.clear()
-        cost = bench.run(CALLS, **config)
-        assert len(server.calls) == CALLS
-        rate, each = server.rate(), 1000 * (cost.cpu - start_up.cpu) / (CALLS - 1)
+        rate, cost, start_up = _judge_calls(bench, server, config)
+        each = 1000 * (cost.cpu - start_up.cpu) / (CALLS - 1)
         basis = f"{rate:.0f} calls a second against {IDEAL_RATE:.0f}"
         yield Figure(
             f"{name}: rate / ideal", rate / IDEAL_RATE, basis, None, None if extra else 0.93

@@ -58,16 +58,17 @@ class Bench:
     def measure(self, environment: str, name: str, *args: Any) -> tuple[Cost, str]:
         """The cost of a whole process, and what it printed."""
         command = [str(part) for part in (self.program(environment, name), *args)]
-        with TemporaryFile("w+") as output:
+        with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
             start = time.perf_counter()
-            process = subprocess.Popen(command, cwd=self.folder, stdout=output)
+            process = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=errors)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
-            printed = output.read()
+            errors.seek(0)
+            printed, complaints = output.read(), errors.read()
         if process.returncode:
-            sys.exit(f"{printed}{name} {args} exited with {process.returncode}")
+            sys.exit(f"{printed}{complaints}{name} {args} exited with {process.returncode}")
         megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes), printed
 

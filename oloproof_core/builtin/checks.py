@@ -38,8 +38,10 @@ class OutputCheck(Evaluator):
             )
             return Judgment(False, f'the output has no "{self.field}"', errored=True)
         fault = self._fault(found, case)
+        if fault is None:
+            return Judgment(True, passed=True)
         # A system that forgot to return gives null, which must not decide a rule either way.
-        return Judgment(fault is None, fault, errored=fault is not None and _is_null(found))
+        return Judgment(False, fault, errored=_is_null(found))
 
     def _expected(self, case: CaseContext) -> Any:
         if case.expected is None:

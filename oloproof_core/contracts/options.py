@@ -29,7 +29,6 @@ class Options(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         arbitrary_types_allowed=True,
-        use_attribute_docstrings=True,
     )
 
     shorthand: ClassVar[str | None] = None

@@ -149,11 +149,15 @@ def _check_criterion_rule(rule: Rule, measure: Measure, record: RunRecord) -> No
 
 
 def _check_direction(rule: Rule, policy: Policy) -> None:
-    """A count is of the cases that are False, which are the good ones if True is to be rare."""
+    """A regression is from True to False. Where True is to be rare, a new leak would pass."""
     rates = [other for other in policy.rules if other.metric == rule.metric and not other.counts]
-    if rule.counts and rates and all(other.accepts[0] is None for other in rates):
+    if (
+        rule.max_regressions is not None
+        and rates
+        and all(other.accepts[0] is None for other in rates)
+    ):
         raise ConfigError(
-            f'it counts the cases where {rule.metric} is false, but rule "{rates[0].id}" wants '
+            f'it counts cases where {rule.metric} became false, but rule "{rates[0].id}" wants '
             "it to be false. To allow no case where it is true, write {max: 0, scope: suite}."
         )
 

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from shutil import rmtree
@@ -35,7 +36,7 @@ CASES_FILE = "cases.jsonl"
 MEASUREMENTS_FILE = "measurements.jsonl"
 LABELS_FILE = "labels.jsonl"
 _AGAIN = "Restore the folder, or write it again with `oloproof export RUN --out FOLDER`."
-_JUDGMENT = TypeAdapter(Judgment)
+_adapter = cache(TypeAdapter)  # Making one is slow, and most commands read no export.
 
 
 class _Line(Options):
@@ -224,7 +225,7 @@ def _case(line: _Line, measured: dict[str, Any], position: int, record: RunRecor
 
 def _judgment(written: dict[str, Any], info: EvaluatorInfo) -> Judgment:
     try:
-        judgment = _JUDGMENT.validate_python(written)
+        judgment: Judgment = _adapter(Judgment).validate_python(written)
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
     if any(is_number(part) and not 0 <= float(part or 0) <= 1 for part in judgment.parts):

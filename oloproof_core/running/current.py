@@ -21,10 +21,15 @@ class Attempt:
     """One try at a case, and what it has recorded so far."""
 
     case: CaseContext
-    meter: Meter = field(default_factory=Meter)
+    case_meter: Meter | None = None
     artifacts: dict[str, Any] = field(default_factory=dict)
     breach: SystemContractError | None = None
     """The error for a bad artifact. It is kept here because the system may catch it."""
+
+    @cached_property
+    def meter(self) -> Meter:
+        """What an evaluator measures is not the system's, so it goes to a meter of its own."""
+        return self.case_meter or Meter()
 
     @cached_property
     def nonce(self) -> bytes:

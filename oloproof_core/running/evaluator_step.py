@@ -54,10 +54,12 @@ async def judge_case(evaluator: Evaluator, case: CaseContext) -> Judgment:
         for kind in evaluator.requires:
             if kind not in case.artifacts:
                 raise CaseError(f"no {kind} was recorded for this case")
-        work = call(evaluator.evaluate, case)
+        evaluate: Any = evaluator.evaluate
         # Our own checks never wait, so they need no task of their own that could be left behind.
-        is_ours = getattr(evaluator.evaluate, "__module__", None) == _OUR_CHECKS
-        found = await (work if is_ours else within(timeout, "the evaluator", work))
+        if getattr(evaluate, "__module__", None) == _OUR_CHECKS:
+            found = await evaluate(case)
+        else:
+            found = await within(timeout, "the evaluator", call(evaluate, case))
         return _on_scale(evaluator, found if isinstance(found, Judgment) else Judgment(found))
     except BaseException as raised:
         cause, trace = explain_failure(raised, "the evaluator")
@@ -82,7 +84,10 @@ def _on_scale(evaluator: Evaluator, judgment: Judgment) -> Judgment:
                 "scores or categories, give it a `scale`, or `score_range` or `categories`"
             )
         return Judgment(missing=str(error), out_of_range=disproves)
-    return replace(judgment, value=value, passed=scale.passes(value))
+    passed = scale.passes(value)
+    if judgment.value is value and judgment.passed is passed:  # A copy takes longer than a check.
+        return judgment
+    return replace(judgment, value=value, passed=passed)
 
 
 def _check_part(part: Any) -> None:

@@ -14,7 +14,7 @@ from oloproof_core.running.pricing import usage_totals
 from oloproof_core.running.retries import with_retries
 from oloproof_core.running.session import session
 from oloproof_core.running.threads import being_cancelled, call, within
-from oloproof_core.store.rows import StoredCase
+from oloproof_core.store.rows import StoredCase, measurements_text
 
 
 class Outcome(NamedTuple):
@@ -67,4 +67,4 @@ def _measurements(meter: Meter, complete: bool) -> str:
     for name in totals.keys() & meter.values.keys():  # Such as a search's fee, beside a model's.
         total, own = totals[name], found[name]
         found[name] = total + own if total is not None and isinstance(own, int | float) else None
-    return json.dumps(found if complete else dict.fromkeys(found))
+    return measurements_text(found if complete else dict.fromkeys(found))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
+import pydantic_core
 
 from oloproof_core.contracts.case import CaseContext, CaseResult, Judgment, PairContext
 from oloproof_core.contracts.data import digest, to_json
@@ -35,10 +35,14 @@ def read_json(text: str, kind: type = dict) -> Any:
     return data
 
 
+def measurements_text(measurements: dict[str, Any]) -> str:
+    return pydantic_core.to_json(measurements).decode()
+
+
 def read_measurements(text: str | None) -> list[dict[str, Any]]:
-    """Read stored measurements that are joined by commas."""
+    """Read those that are joined by commas. On numbers, json takes four times as long."""
     try:
-        found: list[Any] = from_json(f"[{text or ''}]")  # Four times as quick as json on numbers.
+        found: list[Any] = pydantic_core.from_json(f"[{text or ''}]")
     except ValueError:
         raise StoreError(_DAMAGED) from None
     return found

@@ -272,6 +272,6 @@ def test_a_repeat_that_stops_applying_is_missing_where_all_used_to(compare, rule
     assert decision(compare([(both, both), (one, one)], rules=[rule])).state == PASS
 
 
-def test_a_count_is_refused_on_a_criterion_that_is_to_be_rare(run_of):
+def test_regressions_are_not_counted_on_a_criterion_that_is_to_be_rare(compare):
     with pytest.raises(ConfigError, match=r"write \{max: 0, scope: suite\}"):
-        run_of([False], rules=[{"max": 0.2}, {"max_failures": 0}])
+        compare([(True, False)], rules=[{"max": 0.2}, {"max_regressions": 0}])

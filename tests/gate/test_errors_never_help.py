@@ -181,6 +181,8 @@ def helped_and_passed(seed):
         damaged[at] = run_side(damage(rng, sides[at]), rows)
 
     rules = rng.sample(every_rule(repeats), 14)
+    # A policy may count regressions only where it does not just want the criterion low.
+    rules += [{"metric": rule["metric"], "min": 0.5} for rule in rules if "max_regressions" in rule]
     for number, rule in enumerate(rules):
         rule["id"] = f"r{number}"
         if rng.random() < 0.3:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from oloproof_core.cli.authoring.field_docs import field_docs
 from oloproof_core.cli.authoring.health import fault
 from oloproof_core.extensions import registry
 from oloproof_core.gate.policy import Policy
@@ -29,6 +30,15 @@ class AsWritten(GenerateJsonSchema):
 
     schema_dialect = "http://json-schema.org/draft-07/schema#"  # the latest that editors all read
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def model_schema(self, schema: Any) -> Schema:
+        found = super().model_schema(schema)
+        options = found.get("properties", {})
+        fields = schema["cls"].model_fields
+        for name, text in field_docs(schema["cls"]).items():
+            if name in fields and (key := fields[name].alias or name) in options:
+                options[key].setdefault("description", text)
+        return found
 
     def str_schema(self, schema: Any) -> Schema:
         return super().str_schema(schema) | {"type": ["string", "number"]}
