@@ -1,9 +1,11 @@
 """Streaming a run's results into the store, in batches."""
 
+import sqlite3
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, Self
 
 from oloproof_core.contracts.records import RunRecord
@@ -15,6 +17,7 @@ from oloproof_core.store.rows import StoredCase, StoredJudgment, storable
 FLUSH_SECONDS = 0.25
 BATCH_SIZE = 2 * MEGABYTE
 ROW_OVERHEAD = 500
+ROWS_A_STATEMENT = 100
 SAVE_RUN = "UPDATE runs SET record = ? WHERE id = ?"
 
 
@@ -43,30 +46,29 @@ class Writer:
 
     def output(self, case: StoredCase) -> None:
         row = (self._run_id, case.position, case.repeat, case.output, storable(case.error))
-        self._add("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?)", row, case.output)
+        self._add("outputs", row, case.output)
         # Even an empty row is written, since it replaces that of an earlier try.
         measured = (self._run_id, case.position, case.repeat, case.measurements or "{}")
-        self._add("INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?)", measured, None)
+        self._add("measurements", measured, None)
 
     def judgment(self, case: StoredCase, criterion: str, judgment: StoredJudgment) -> None:
         row = (self._run_id, case.position, case.repeat, criterion, *judgment)
-        sql = "INSERT OR REPLACE INTO judgments VALUES (?, ?, ?, ?, ?, ?, ?)"
-        self._add(sql, row, judgment.detail)
+        self._add("judgments", row, judgment.detail)
 
     def rival(self, case: StoredCase) -> None:
         row = (self._run_id, case.position, case.repeat, case.rival_output)
-        self._add("INSERT OR REPLACE INTO baseline_outputs VALUES (?, ?, ?, ?)", row, row[-1])
+        self._add("baseline_outputs", row, row[-1])
 
     def cache(self, key: str, reply: str) -> None:
-        self._add("INSERT OR REPLACE INTO judge_cache VALUES (?, ?)", (key, reply), reply)
+        self._add("judge_cache", (key, reply), reply)
 
     def cached(self, key: str) -> str | None:
         found = self._store.query("SELECT reply FROM judge_cache WHERE key = ?", key)
         return found[0][0] if found else None
 
-    def _add(self, sql: str, row: Sequence[Any], text: str | None) -> None:
+    def _add(self, table: str, row: Sequence[Any], text: str | None) -> None:
         with self._lock:
-            self._rows[sql].append(row)
+            self._rows[table].append(row)
             self._size += ROW_OVERHEAD + len(text or "")
             if self._size > BATCH_SIZE or self._failed:
                 self.flush()
@@ -74,9 +76,11 @@ class Writer:
     def flush(self) -> None:
         with self._lock:
             self._failed = True
-            if self._current:
-                self._rows[SAVE_RUN] = [(self._current().model_dump_json(), self._run_id)]
-            self._store.write(self._rows)
+            with self._store.transaction() as db:
+                for table, rows in self._rows.items():
+                    _insert(db, table, rows)
+                if self._current:
+                    db.execute(SAVE_RUN, (self._current().model_dump_json(), self._run_id))
             self._rows.clear()
             self._size, self._failed = 0, False
 
@@ -85,3 +89,12 @@ class Writer:
             with suppress(StoreError):  # The rows are kept, and the next `_add` raises it.
                 if self._size:
                     self.flush()
+
+
+def _insert(db: sqlite3.Connection, table: str, rows: list[Sequence[Any]]) -> None:
+    """Many rows to a statement, which is quicker than `executemany`."""
+    places = f"({', '.join('?' * len(rows[0]))})"
+    for start in range(0, len(rows), ROWS_A_STATEMENT):
+        batch = rows[start : start + ROWS_A_STATEMENT]
+        sql = f"INSERT OR REPLACE INTO {table} VALUES {', '.join([places] * len(batch))}"
+        db.execute(sql, list(chain.from_iterable(batch)))
