@@ -174,7 +174,8 @@ def load_result(
 def with_kept_baseline(run: Run, policy: Any = None) -> Run | Comparison:
     """A run that a baseline has blocked must not pass by being looked at again without it."""
     stored = assessment_of(run).run
-    rules = (assessment_of(run).policy if policy is None else read_policy(policy)).rules
+    policy = None if policy is None else read_policy(policy)
+    rules = (policy or assessment_of(run).policy).rules
     baseline_counts = any(rule.compares or rule.is_checklist for rule in rules)
     if not (baseline_counts and stored.record.keeps_baseline and stored.record.baseline_id):
         return run if policy is None else under_policy(stored, policy)

@@ -118,9 +118,9 @@ def _start_all(
             )
         comparing.check_comparable(side, old, has_rules=policy is not None)
         if isinstance(side, RunPlan):
-            sides[name] = _finish_plan(side, policy, old, resume, folder)
+            sides[name] = _finish_plan(side, chosen, old, resume, folder)
         elif policy is not None:
-            preflight.policy_for(side, policy, old)
+            preflight.policy_for(side, chosen, old)
 
     if isinstance(old, RunPlan):
         own_rules = rules_that_fit(chosen, old.record) if chosen else None

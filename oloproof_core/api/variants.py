@@ -11,6 +11,7 @@ from oloproof_core.contracts.data import printable
 from oloproof_core.contracts.records import Status
 from oloproof_core.contracts.reporter import Reporter
 from oloproof_core.errors import UNFINISHED, ConfigError
+from oloproof_core.gate.policy import read_policy
 from oloproof_core.store.stored_run import StoredRun
 
 
@@ -85,6 +86,7 @@ class Variants(Result):
 
 
 def compare_all(candidates: Mapping[str, StoredRun], baseline: StoredRun, policy: Any) -> Variants:
+    policy = None if policy is None else read_policy(policy)
     stored_policies = [run.record.policy for run in candidates.values()]
     if policy is None and any(each != stored_policies[0] for each in stored_policies):
         raise ConfigError(

@@ -11,7 +11,7 @@ from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError, closest, suggest
 from oloproof_core.gate.comparable import check_judged_alike
 from oloproof_core.gate.metadata import selects
-from oloproof_core.gate.policy import Policy, policy_name, read_policy
+from oloproof_core.gate.policy import Policy, read_policy
 from oloproof_core.gate.rules import Rule
 
 Metadata = Callable[[], Iterable[dict[str, Any]]]
@@ -29,8 +29,8 @@ def load_policy(
 
     With `may_compare`, it need not decide anything now, so all its rules may be comparisons.
     """
-    name = policy_name(spec)
     policy = read_policy(spec)
+    name = policy.name
     with located(name):
         policy.methods.check()
 

@@ -77,6 +77,13 @@ class Policy(Options):
     """Ids of the baseline's cases that may be removed or edited, or true for any."""
     rules: tuple[Rule, ...] = ()
 
+    _name: str = "policy"
+
+    @property
+    def name(self) -> str:
+        """What to call it in a message: its file, if it was read from one."""
+        return self._name
+
     @field_validator("block_on")
     @classmethod
     def _pass_never_blocks(cls, states: tuple[State, ...]) -> tuple[State, ...]:
@@ -126,13 +133,8 @@ def stored_policy(record: RunRecord) -> Policy:
     return Policy(**(record.policy or {}))
 
 
-def policy_name(spec: Any) -> str:
-    """What to call a policy in a message."""
-    return str(spec) if isinstance(spec, str | os.PathLike) else "policy"
-
-
 def read_policy(spec: Any) -> Policy:
-    """From a path or a dict."""
+    """From a path or a dict. Pass the result on, since a path may be a pipe that is read once."""
     if isinstance(spec, Policy):
         return spec
     if not isinstance(spec, str | os.PathLike):
@@ -149,7 +151,9 @@ def _parse(spec: Any, name: str) -> Policy:
     if isinstance(rules, list | tuple):
         options["rules"] = [_rule(rule, number, name) for number, rule in enumerate(rules, 1)]
     with located(name):
-        return Policy(**options)
+        policy = Policy(**options)
+    policy._name = name  # noqa: SLF001 - the class is this module's own
+    return policy
 
 
 def _rule(spec: Any, number: int, name: str) -> Rule:

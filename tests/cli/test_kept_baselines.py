@@ -126,3 +126,22 @@ def test_a_baseline_that_is_not_there_is_named_as_a_folder_too(cli, project):
     project()
     cli("run")
     assert 'no folder "baseline"' in cli("run", "--baseline", "baseline", code=2).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gate latest~2",
+        "gate latest",
+        "report latest",
+        "run --baseline baseline",
+        "compare latest latest~1 baseline",
+    ],
+)
+def test_a_policy_may_come_through_a_pipe(cli, exported, spawn, command):
+    exported()
+    cli("run")
+    cli("run")
+    cli("run", "--baseline", "baseline")
+    policy = Path("release.yaml").read_text()
+    spawn("oloproof", *command.split(), "--policy", "/dev/stdin", input=policy)
