@@ -10,6 +10,7 @@ from oloproof_core.analysis.estimates import Estimate
 from oloproof_core.analysis.sequential import spend
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import UNFINISHED
+from oloproof_core.gate.metadata import as_where, selects
 from oloproof_core.gate.policy import Policy, State
 from oloproof_core.gate.rules import Rule
 
@@ -83,6 +84,10 @@ class Decision:
     next_step: str | None
     scope: Literal["traffic", "suite"] = "traffic"
     where: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    def selects(self, metadata: dict[str, Any]) -> bool:
+        """Whether its `where` takes in a case with this metadata."""
+        return selects(as_where(self.where), metadata)
 
     def __str__(self) -> str:
         scope = ", on these cases alone" if self.scope == "suite" else ""

@@ -1,6 +1,6 @@
 """Cases' metadata, as a rule's `where` selects by it and as slices divide by it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from oloproof_core.contracts.data import as_text, lookup
@@ -35,6 +35,11 @@ def spellings(value: Any) -> frozenset[str]:
         if isinstance(item, float) and item.is_integer():
             texts.append(str(int(item)))
     return frozenset(text.strip().casefold() for text in texts)
+
+
+def as_where(written: Mapping[str, Any]) -> Where:
+    """A rule's `where` as it is written, in the form that `selects` takes."""
+    return tuple((key, spellings(value)) for key, value in written.items())
 
 
 def selects(where: Where, metadata: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import count, listing
 from oloproof_core.gate.assessment import Assessment
 from oloproof_core.gate.comparable import how_to_mend
-from oloproof_core.gate.metadata import spellings
+from oloproof_core.gate.metadata import as_where
 
 
 def run_notes(assessment: Assessment, metrics: dict[str, Metric]) -> list[str]:
@@ -53,8 +53,10 @@ def _unmatched_choices(assessment: Assessment) -> list[str]:
     notes = []
     for rule in assessment.rules:
         for key, choices in rule.where.items():
-            for choice in choices if isinstance(choices, list | tuple) and len(choices) > 1 else ():
-                if not any(assessment.evidence.new.selected(((key, spellings(choice)),))):
+            if not isinstance(choices, list | tuple) or len(choices) < 2:
+                continue
+            for choice in choices:
+                if not any(assessment.evidence.new.selected(as_where({key: choice}))):
                     notes.append(f'rule "{rule.id}": no case has {key} {as_text(choice)}')
     return notes
 

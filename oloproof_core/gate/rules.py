@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, WithJsonSchema, mod
 
 from oloproof_core.contracts.options import Options
 from oloproof_core.errors import ConfigError
-from oloproof_core.gate.metadata import Where, spellings
+from oloproof_core.gate.metadata import Where, as_where
 
 TESTS = ("min", "max", "kind", "max_failures", "max_regressions", "max_median_ratio")
 """A rule has exactly one of these keys."""
@@ -118,7 +118,7 @@ class Rule(Options):
 
     @property
     def selects(self) -> Where:
-        return tuple((key, spellings(value)) for key, value in self.where.items())
+        return as_where(self.where)
 
     @property
     def accepts(self) -> tuple[float | None, float | None]:

@@ -245,6 +245,8 @@ def test_no_case_slips_out_of_a_where_by_its_spelling(run_of, value, wanted):
     rules = [{"max_failures": 0, "where": {"tier": wanted}}]
     result = run_of([True, False], metadata=[{"tier": wanted}, {"tier": value}], rules=rules)
     assert decision(result).state == FAIL
+    assert decision(result).selects({"tier": value})
+    assert not decision(result).selects({"tier": "another"})
 
 
 def test_one_value_of_a_where_that_no_case_has_gets_a_note(run_of):

@@ -1,13 +1,10 @@
 """How each case came out on each criterion, and which turns are at fault."""
 
 from collections.abc import Iterator, Mapping, Set
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof import CaseResult, Comparison, Decision, Judgment
-from oloproof.plugin import as_text, lookup
-from oloproof_reports.exact import choices_of
 from oloproof_reports.summary import Summary
 
 OUTCOMES = (
@@ -242,9 +239,4 @@ def _without_verdict(case: CaseResult, criterion: str) -> CaseResult:
 
 def selects(decision: Decision, sides: tuple[CaseResult, ...]) -> bool:
     """Whether a rule is on a case: its `where`, if it has one, matches either side's metadata."""
-    choices = choices_of(decision)
-    for case in sides:
-        with suppress(KeyError):
-            if all(as_text(lookup(case.metadata, key)) in choices[key] for key in choices):
-                return True
-    return False
+    return any(decision.selects(case.metadata) for case in sides)
