@@ -177,12 +177,13 @@ def with_kept_baseline(run: Run, policy: Any = None) -> Run | Comparison:
     policy = None if policy is None else read_policy(policy)
     rules = (policy or assessment_of(run).policy).rules
     baseline_counts = any(rule.compares or rule.is_checklist for rule in rules)
-    if not (baseline_counts and stored.record.keeps_baseline and stored.record.baseline_id):
+    baseline_id = stored.record.kept_baseline_id
+    if baseline_id is None or not baseline_counts:
         return run if policy is None else under_policy(stored, policy)
-    baseline = find_stored_run(stored.store, stored.record.baseline_id)
+    baseline = find_stored_run(stored.store, baseline_id)
     if baseline is None:
         raise ConfigError(
-            f"{run.id} is decided with its baseline {stored.record.baseline_id}, which has been "
+            f"{run.id} is decided with its baseline {baseline_id}, which has been "
             f"deleted. Name another: `oloproof compare {run.id} BASELINE`."
         )
     return Comparison(run, Run(baseline), policy)

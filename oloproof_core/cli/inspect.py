@@ -63,8 +63,7 @@ def inspect(
         return
     if not chosen and criterion is None:
         record = assessment_of(run).run.record
-        is_half_decided = record.keeps_baseline and record.baseline_id is not None
-        show(run, as_json, slices, with_gate=not is_half_decided)
+        show(run, as_json, slices, with_gate=record.kept_baseline_id is None)
         return
 
     outcome = "fail" if failures else "missing" if missing else value
@@ -135,7 +134,7 @@ def _list(run: Run, cases: Iterable[CaseResult], kind: str, tells: Tells) -> Non
                 why = f": {one_line(reason, LONGEST_REASON)}" if reason else ""
                 told.append(f"{name}: {verdict(judgment)}{why}")
         say(f"{_name(run, case)}  {'; '.join(told)}")
-    reference = run.imported_from or run.id
+    reference = assessment_of(run).run.record.reference
     hint = f" Read one with `oloproof inspect {reference} --case ID`." if ids else ""
     if kind == "failing" and run.errors:
         hint += f" --missing lists the {count(sum(run.errors.values()), 'case')} with no verdict."

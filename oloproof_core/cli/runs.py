@@ -101,7 +101,7 @@ def delete(
             if is_old and run.record.status is not Status.RUNNING:
                 doomed.add(run.id)
         staying = [run.record for run in opened.runs() if run.id not in doomed]
-        doomed -= {record.baseline_id for record in staying if record.keeps_baseline}
+        doomed -= {record.kept_baseline_id for record in staying}
     for run_id in sorted(doomed):
         opened.delete_run(run_id)
     if judge_cache:

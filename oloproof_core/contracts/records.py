@@ -172,6 +172,11 @@ class RunRecord(Stored):
         return {info.criterion: info for info in self.evaluators}
 
     @property
+    def kept_baseline_id(self) -> str | None:
+        """The baseline that later commands decide it with, if there is one."""
+        return self.baseline_id if self.keeps_baseline else None
+
+    @property
     def reference(self) -> str:
         """What to call it in a command: an exported run is in no store."""
         return self.imported_from or self.id

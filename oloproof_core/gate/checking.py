@@ -150,12 +150,10 @@ def _check_criterion_rule(rule: Rule, measure: Measure, record: RunRecord) -> No
 
 def _check_direction(rule: Rule, policy: Policy) -> None:
     """A regression is from True to False. Where True is to be rare, a new leak would pass."""
+    if rule.max_regressions is None:
+        return
     rates = [other for other in policy.rules if other.metric == rule.metric and not other.counts]
-    if (
-        rule.max_regressions is not None
-        and rates
-        and all(other.accepts[0] is None for other in rates)
-    ):
+    if rates and all(other.accepts[0] is None for other in rates):
         raise ConfigError(
             f'it counts cases where {rule.metric} became false, but rule "{rates[0].id}" wants '
             "it to be false. To allow no case where it is true, write {max: 0, scope: suite}."

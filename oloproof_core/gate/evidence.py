@@ -14,7 +14,7 @@ from oloproof_core.analysis.series import Measured, Series, group_numbers
 from oloproof_core.analysis.tally import Judged, Tally
 from oloproof_core.contracts.verdict import MISSING, NOT_APPLICABLE, Verdict
 from oloproof_core.gate.lineup import ABSENT, Fate, Lineup, Mask, alone, line_up, pick
-from oloproof_core.gate.metadata import Where, selects, slice_of
+from oloproof_core.gate.metadata import Where, metadata_of, selects, slice_of
 from oloproof_core.gate.pairing import Pairing, pair_runs
 from oloproof_core.store import columns
 from oloproof_core.store.rows import read_verdicts
@@ -45,7 +45,7 @@ class Columns:
         return Measured(columns.measurements(self.run), self.run.record.repeats)
 
     def slices(self, key: str) -> list[str]:
-        return [slice_of(metadata or {}, key) for metadata in columns.metadata(self.run)]
+        return [slice_of(metadata, key) for metadata in metadata_of(self.run)]
 
     def _verdicts(self, criterion: str) -> list[str | None]:
         return columns.verdicts(self.run, criterion)
@@ -81,8 +81,7 @@ class Evidence:
         self, cases: Lineup, read: Callable[[Columns], list[Any]]
     ) -> tuple[NDArray[np.object_], NDArray[np.object_]]:
         """What `read` gives of these cases in the candidate, and in the baseline."""
-        needs_old = self.old is not None and (cases.old != ABSENT).any()
-        old_column = read(self.old) if self.old and needs_old else []
+        old_column = read(self.old) if self.old and (cases.old != ABSENT).any() else []
         return pick(read(self.new), cases.new), pick(old_column, cases.old)
 
     def tally(self, criterion: str, view: View, where: Where = ()) -> Tally:

@@ -68,7 +68,7 @@ def check_comparable(candidate: Side, baseline: Side, has_rules: bool) -> None:
     new, old = candidate.record, baseline.record
     check_whole(new)
     check_whole(old)
-    cannot = f"cannot compare the candidate with {old.imported_from or old.id}"
+    cannot = f"cannot compare the candidate with {old.reference}"
     shared = shared_criteria(new, old)
     if not shared and not has_rules:
         raise ConfigError(

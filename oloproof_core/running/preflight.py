@@ -202,7 +202,7 @@ def _judging_again(record: RunRecord, earlier: RunRecord) -> RunRecord:
     return record.changed(
         judged_from=earlier.id,
         answered=earlier.answered or earlier.created,
-        baseline_id=earlier.baseline_id if earlier.keeps_baseline else None,
+        baseline_id=earlier.kept_baseline_id,
         keeps_baseline=earlier.keeps_baseline,
         repeats=earlier.repeats,
         concurrency=earlier.concurrency,

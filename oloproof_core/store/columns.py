@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from oloproof_core.store.rows import is_malformed, read_json, read_measurements
-from oloproof_core.store.stored_run import PAGE, SMALL_ROWS_PAGE, StoredRun
+from oloproof_core.store.stored_run import OF_THIS_CASE, PAGE, SMALL_ROWS_PAGE, StoredRun
 
 _IN_WINDOW = "run = ? AND position >= ? AND position < ?"
 
@@ -96,12 +96,11 @@ def that_may_hold(text: str, positions: Sequence[int], run: StoredRun) -> Sequen
     word = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
     if not word:
         return positions
-    of_this_case = "run = c.run AND position = c.position"
     sql = f"""SELECT position FROM cases c
         WHERE run = ? AND position IN (SELECT value FROM json_each(?)) AND (
             id LIKE ? OR data LIKE ?
-            OR EXISTS (SELECT 1 FROM outputs WHERE {of_this_case} AND (data LIKE ? OR error LIKE ?))
-            OR EXISTS (SELECT 1 FROM judgments WHERE {of_this_case} AND detail LIKE ?))
+            OR EXISTS (SELECT 1 FROM outputs WHERE {OF_THIS_CASE} AND (data LIKE ? OR error LIKE ?))
+            OR EXISTS (SELECT 1 FROM judgments WHERE {OF_THIS_CASE} AND detail LIKE ?))
         ORDER BY position"""
     found = run.store.query(sql, run.id, json.dumps(list(positions)), *[f"%{word}%"] * 5)
     return [position for (position,) in found]

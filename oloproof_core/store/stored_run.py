@@ -24,7 +24,7 @@ from oloproof_core.store.rows import (
 
 PAGE = 100  # rows with their text
 SMALL_ROWS_PAGE = 2000
-_OF_THIS_CASE = "run = c.run AND position = c.position"
+OF_THIS_CASE = "run = c.run AND position = c.position"
 
 
 @dataclass(frozen=True)
@@ -112,9 +112,9 @@ class StoredRun:
     def first_repeats(self, criterion: str, *, data: bool) -> Iterator[CaseColumn]:
         """Each case's first verdict on a criterion, and whether it had an output to judge."""
         columns = f"""
-            (SELECT verdict FROM judgments WHERE {_OF_THIS_CASE} AND repeat = 1 AND criterion = ?),
+            (SELECT verdict FROM judgments WHERE {OF_THIS_CASE} AND repeat = 1 AND criterion = ?),
             NOT EXISTS (SELECT 1 FROM outputs
-                WHERE {_OF_THIS_CASE} AND repeat = 1 AND error IS NULL)"""
+                WHERE {OF_THIS_CASE} AND repeat = 1 AND error IS NULL)"""
         return self._by_id(columns, [criterion], data)
 
     def case_data(self) -> Iterator[CaseColumn]:
