@@ -3,7 +3,7 @@
 import pytest
 
 from oloproof import CONVERSATION, evaluate, load_dataset
-from oloproof.evaluators import ConversationCompleted
+from oloproof.evaluators import ConversationCompleted, ToolsCalled
 from oloproof_conversation import scripted
 
 
@@ -63,3 +63,33 @@ RETURNED = {"messages": [user("Hi"), *work("Be brief.")]}
 def test_a_logged_reply_keeps_its_call(format, row, fields):
     (case,) = load_dataset([row], format, fields=fields)
     assert turns_of(case) == [REFUNDED]
+
+
+def reworded(question, tool):
+    """The question is translated, and a prompt to reflect on the draft quotes the original."""
+    called = bot([{"type": "tool_use", "id": tool, "name": tool, "input": {}}])
+    result = user([{"type": "tool_result", "tool_use_id": tool, "content": "ok"}])
+    return [user("Oui"), called, result, bot("Draft."), user(f"Check: {question}"), bot("Done.")]
+
+
+def no_refund(**source):
+    policy = {"rules": [{"id": "never", "metric": "tools_called", "max_failures": 0}]}
+    return evaluate(evaluators=[ToolsCalled(forbidden="refund")], policy=policy, **source)
+
+
+def test_a_call_that_fits_no_earlier_turn_is_not_passed_over():
+    returned = reworded("Yes", "refund")
+    system = scripted(lambda _: returned, tools=["refund"])
+    assert no_refund(system=system, dataset=[{"input": {"turns": ["Yes"]}}]).exit_code == 3
+    row = {"session": 1, "user": "Yes", "bot": returned}
+    assert no_refund(dataset=load_dataset([row], "turns", tools=["refund"])).exit_code == 3
+
+
+def test_a_log_s_history_may_repeat_the_calls_of_earlier_turns():
+    first = reworded("Yes", "find")[:4]
+    rows = [
+        {"session": 1, "user": "Yes", "bot": first},
+        {"session": 1, "user": "Thanks", "bot": [*first, user("Merci"), bot("Bye.")]},
+    ]
+    (case,) = load_dataset(rows, "turns")
+    assert turns_of(case) == [(["find"], "Draft."), ([], "Bye.")]

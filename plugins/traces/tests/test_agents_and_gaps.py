@@ -163,6 +163,13 @@ def test_a_hand_off_s_own_span_is_no_second_call(otlp):
     ) == [("q", "r", "transfer_to_billing")]
 
 
+def test_a_call_before_a_prompt_that_quotes_the_question_is_not_passed_over(otlp):
+    drafted = {"role": "assistant", "content": "Draft.", "tool_calls": [{"name": "refund"}]}
+    returned = json.dumps({"messages": [*says("Oui"), drafted, *says("Check: Yes", "Done.")]})
+    (turn,) = otlp.turns(otlp.span({"input.value": "Yes", "output.value": returned}))
+    assert [call["name"] for call in turn["tool_calls"]] == ["unknown"]
+
+
 def test_a_call_that_awaits_approval_never_ran(otlp):
     asks = {"type": "mcp_approval_request", "id": "c", "name": "refund"}
     response = json.dumps({"object": "response", "output": [asks]})

@@ -91,7 +91,7 @@ def read_reply(
     if isinstance(reply, Excerpt):
         reply, whole = reply
     is_blank = isinstance(reply, str) and not reply.strip()
-    transcript = Transcript()
+    transcript = Transcript(called)
     if isinstance(reply, str):
         transcript.open_turn(None)  # so that a text of nothing but thoughts is an empty answer
     try:

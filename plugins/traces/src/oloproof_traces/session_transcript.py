@@ -39,6 +39,7 @@ class SessionTranscript:
         else:
             self.transcript.extend(each for each in exchange.reply if each.role == "passages")
         self.transcript.extend(in_order(exchange.reply, as_they_ran(turn.ran, list(turn.told))))
+        self.transcript.extend(each for each in exchange.reply if each.role == "earlier")
         self._mark_unread_calls(turn)
         if turn.error:
             self.transcript.fail(turn.error)

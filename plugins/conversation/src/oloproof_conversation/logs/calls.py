@@ -91,8 +91,8 @@ def calls_of_other_tools(messages: list[Message], known: list[Message]) -> list[
     Where a reply tells of its calls twice, neither account is sure to have them all.
     """
     known_tools = {message.tool for message in known if message.role == "call"}
-    calls = [each for each in messages if each.role == "call" and each.tool not in known_tools]
-    calls = [each for each in calls if each.tool is not None]
+    calls = [each for each in messages if each.role in ("call", "earlier")]
+    calls = [each for each in calls if each.tool is not None and each.tool not in known_tools]
     tools = {each.tool for each in calls}
     ids = {each.call_id for each in calls} - {None}
     kept = []

@@ -16,6 +16,7 @@ Role = Literal[
     "usage",
     "tools",
     "error",
+    "earlier",
 ]
 Asked = str | Sequence[str] | None
 """What the user said in a turn or, where that is known, in every turn up to it."""
@@ -29,6 +30,7 @@ class Message(NamedTuple):
             use of a tool, which a "result" or a "failure" ends. "passages" were retrieved, and
             "usage" is what one call to a model used. "tools" declares tools that the assistant
             has. "error" says that the turn went wrong, as when the token cap cut its reply.
+            "earlier" stands for a call that was left out because it seemed to be an earlier turn's.
         value: The text, the call's arguments, its result, or its error as text. For "passages",
             what `read_passages` returns, and for "usage", what `read_usage` returns. For "tools",
             a list of names or function schemas.
@@ -116,10 +118,13 @@ def reply_to(asked: Asked, returned: list[Message]) -> list[Message]:
 
     start = find(lambda text: text.strip() == question, users)
     opening = {message.role for message in returned[: users[0]]}
+    earlier = []
     if not start and "call" not in opening:
         # A template may have wrapped or replaced the question, which follows no tool's result.
         users = [at for at in users if not at or returned[at - 1].role not in ("result", "failure")]
         start = find(lambda text: question in text, users)
         if not start and "assistant" not in opening:
             start = find(lambda text: True, users)
-    return [message for message in returned[start:] if message.role != "user"]
+        # That is a guess, which only a reader who knows the earlier turns can check.
+        earlier = [Message("earlier", None, m.tool) for m in returned[:start] if m.role == "call"]
+    return earlier + [message for message in returned[start:] if message.role != "user"]

@@ -17,6 +17,9 @@ _Key = tuple[str, str | None]
 class Transcript:
     """A conversation, built from its messages in order. Each user message opens a turn.
 
+    Args:
+        called: The tools that were called before its first message.
+
     Example:
         >>> transcript = Transcript()
         >>> transcript.extend([Message("user", "Hi"), Message("assistant", "Hello")])
@@ -24,7 +27,7 @@ class Transcript:
         [{'index': 1, 'asked': 'Hi', 'answer': 'Hello'}]
     """
 
-    def __init__(self) -> None:
+    def __init__(self, called: Iterable[str] = ()) -> None:
         self.turns: list[dict[str, Any]] = []
         """The turns so far. Until `artifact` joins them, "answer" is a list of texts."""
         self.usage: list[dict[str, Any] | None] = []
@@ -34,6 +37,7 @@ class Transcript:
         self._system: list[str] = []
         self._standing_prompt: str | None = None
         self._notices: list[str] = []  # system messages that wait for their turn
+        self._called = set(called)
         self._open_calls = _OpenCalls()
         self._usage_places: dict[str, int] = {}  # of this turn's model calls that have a name
         self._is_cut = False
@@ -62,6 +66,9 @@ class Transcript:
                 self.declare(message.value)
             elif message.role == "error":
                 self._add_error(message)
+            elif message.role == "earlier":
+                if message.tool not in self._called:  # Then it may well be this turn's.
+                    self._add_call({"name": UNKNOWN_TOOL})
             else:
                 self._add_outcome(message)
 
@@ -169,6 +176,7 @@ class Transcript:
         calls = turn.setdefault("tool_calls", [])
         turn.setdefault("order", []).append({"call": len(calls)})
         calls.append(call)
+        self._called.add(call["name"])
         return call
 
     def _add_outcome(self, message: Message) -> None:
