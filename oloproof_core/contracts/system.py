@@ -82,9 +82,7 @@ class ArtifactKind(BaseModel):
                 return [Block("source", url, "detail") for url in self.urls]
     """
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @abstractmethod
     def render(self) -> list[Block]:
