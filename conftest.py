@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -131,12 +132,12 @@ def serve():
     """`serve(respond)` starts an HTTP server on loopback, with `.url` and `.requests`.
 
     `respond(request)` sees `.path`, `.headers`, `.body` and `.json`. It returns a body, or
-    (status, body), or (status, body, headers), or None to drop the connection. A body is bytes
-    or JSON data.
+    (status, body), or (status, body, headers), or None to drop the connection. A body is bytes,
+    JSON data, or an iterator of bytes to send as they come. `serve(respond, tls=CONTEXT)` is HTTPS.
     """
     servers = []
 
-    def start(respond):
+    def start(respond, tls=None):
         requests = []
 
         class Handler(BaseHTTPRequestHandler):
@@ -146,18 +147,23 @@ def serve():
             def do_POST(self):
                 sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 request = SimpleNamespace(path=self.path, headers=self.headers, body=sent)
-                request.json = json.loads(sent) if sent else None
+                is_form = "urlencoded" in self.headers.get("Content-Type", "")
+                request.json = json.loads(sent) if sent and not is_form else None
                 requests.append(request)
                 if (reply := respond(request)) is None:
                     self.close_connection = True
                     return
                 status, body, *headers = reply if isinstance(reply, tuple) else (200, reply)
-                body = body if isinstance(body, bytes) else json.dumps(body).encode()
+                if isinstance(body, Iterator):
+                    pieces, framing = body, {"Connection": "close"}
+                else:
+                    body = body if isinstance(body, bytes) else json.dumps(body).encode()
+                    pieces, framing = [body], {"Content-Length": len(body)}
                 self.send_response(status)
-                for header in {"Content-Length": len(body), **dict(*headers)}.items():
+                for header in (framing | dict(*headers)).items():
                     self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(body)
+                self.wfile.writelines(pieces)
 
             do_GET = do_PUT = do_POST
 
@@ -168,9 +174,12 @@ def serve():
             request_queue_size = 128
 
         server = Server(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         servers.append(server)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        return SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
+        url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        return SimpleNamespace(url=url, requests=requests)
 
     yield start
     for server in servers:

@@ -3,8 +3,6 @@
 import json
 import os
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -135,26 +133,14 @@ def judge():
 
 
 @pytest.fixture
-def service_account(monkeypatch):
+def service_account(serve, monkeypatch):
     """A made-up Google service account. Its loopback token server sends `.status` and `.reply`."""
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric import rsa
 
     token = {"access_token": "made-up-token-8Vb1Xw4T", "expires_in": 3600}
     account = SimpleNamespace(status=200, reply=token)
-
-    class Handler(BaseHTTPRequestHandler):  # `serve` takes only JSON, and this is sent a form.
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(account.status)
-            self.end_headers()
-            self.wfile.write(json.dumps(account.reply).encode())
-
-        def log_message(self, *_):
-            pass
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    server = serve(lambda _: (account.status, account.reply))
     private_key = rsa.generate_private_key(public_exponent=65537, key_size=2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
@@ -163,10 +149,8 @@ def service_account(monkeypatch):
         "project_id": "made-up-project",
         "client_email": "judge@made-up-project.invalid",
         "private_key": private_key.decode(),
-        "token_uri": f"http://127.0.0.1:{server.server_port}",
+        "token_uri": server.url,
     }
     Path("account.json").write_text(json.dumps(file))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(Path("account.json").resolve()))
-    yield account
-    server.shutdown()
-    server.server_close()
+    return account

@@ -2,9 +2,7 @@
 
 import gzip
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -124,27 +122,17 @@ def test_an_endpoint_that_neither_streams_nor_counts_gets_no_such_measurement(se
     assert not {"first_token", "input_tokens"} & case.measurements.keys()
 
 
-def test_first_token_is_when_text_came_and_not_the_first_or_the_last_event():
+def test_first_token_is_when_text_came_and_not_the_first_or_the_last_event(serve):
     pause = 0.1
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(event(role="assistant", content="", reasoning="日本語" * 99))
-            time.sleep(pause)
-            self.wfile.write(event(content="h"))
-            time.sleep(pause)
-            self.wfile.write(event(content="i") + b"data: [DONE]\n\n")
+    def respond(_):
+        yield event(role="assistant", content="", reasoning="日本語" * 99)
+        time.sleep(pause)
+        yield event(content="h")
+        time.sleep(pause)
+        yield event(content="i") + b"data: [DONE]\n\n"
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        (case,) = converse(HttpSystem(f"http://127.0.0.1:{server.server_port}"))
-        server.shutdown()
+    (case,) = converse(HttpSystem(serve(respond).url))
     firsts, wholes = case.measurements["first_token"], case.measurements["turn_latency"]
     # Only lower bounds and order are asserted, which a slow machine cannot upset.
     assert all(pause <= first < whole for first, whole in zip(firsts, wholes, strict=True))

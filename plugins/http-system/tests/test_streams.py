@@ -2,7 +2,6 @@
 
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -389,28 +388,19 @@ def test_a_graph_is_asked_for_its_sub_agents(serve):
 
 
 @pytest.mark.slow
-def test_a_stream_that_stays_open_after_done_is_read_as_utf_8():
+def test_a_stream_that_stays_open_after_done_is_read_as_utf_8(serve):
     over = threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream; charset=ISO-8859-1")
-            self.end_headers()
-            self.wfile.write(sse({"t": "Voilà"}, "[DONE]").encode())
-            over.wait(60)
+    def held_open():
+        yield sse({"t": "Voilà"}, "[DONE]").encode()
+        over.wait(60)
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        system = HttpSystem(f"http://127.0.0.1:{server.server_port}", stream="t", timeout=90)
-        run = evaluate(
-            system=system, dataset=[{"input": 1}], evaluators=[{"contains": "V"}], timeout=30
-        )
-        over.set()
+    label = {"Content-Type": "text/event-stream; charset=ISO-8859-1"}
+    system = HttpSystem(serve(lambda _: (200, held_open(), label)).url, stream="t", timeout=90)
+    run = evaluate(
+        system=system, dataset=[{"input": 1}], evaluators=[{"contains": "V"}], timeout=30
+    )
+    over.set()
     assert run.cases()[0].output == "Voilà"
 
 

@@ -1,10 +1,7 @@
 """A server whose certificate comes from a company's own authority."""
 
-import json
 import ssl
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -12,37 +9,19 @@ import trustme
 
 
 @pytest.fixture
-def company(completion, monkeypatch):
+def company(serve, completion, monkeypatch):
     """`company(name)` is the URL of a loopback server certified for `name` by company.pem."""
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     authority = trustme.CA()
     authority.cert_pem.write_to_path("company.pem")
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            body = json.dumps(completion()).encode()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
     def start(name="127.0.0.1"):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert(name).configure_cert(context)
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        serving.start()
-        return f"https://127.0.0.1:{server.server_port}"
+        return serve(lambda _: completion(), tls=context).url
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        serving = threading.Thread(target=server.serve_forever, args=[0.01], daemon=True)
-        yield start
-        if serving.is_alive():
-            server.shutdown()
+    return start
 
 
 @pytest.fixture
