@@ -28,6 +28,10 @@ settings.load_profile("seeded")
 # Or else each process that imports NumPy starts a thread for each core, and they spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# The agent frameworks would otherwise upload traces to the account of whoever runs the tests.
+os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
+os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "true"
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):

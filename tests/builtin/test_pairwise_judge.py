@@ -12,6 +12,7 @@ import pytest
 from oloproof import ConfigError, evaluate, evaluate_comparison
 from oloproof.evaluators import ExactMatch, PairwiseJudge
 from oloproof_fake_provider import FakeProvider
+from tests.labels.helpers import export
 
 REFERENCE = json.loads(
     (Path(__file__).parents[1] / "reference/measurements_and_rules.json").read_text()
@@ -146,15 +147,8 @@ def answer(shown, truth):
     return "A" if (first == "new") == (truth[int(n)] == 1) else "B"
 
 
-def read_sheet(cli, run, size):
-    Path("sheet.csv").unlink(missing_ok=True)
-    cli("labels", "export", run.id, "--criterion", "better", "--sample", size, "--out", "sheet.csv")
-    with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def label_in_a_sheet(cli, run, truth):
-    sheet = read_sheet(cli, run, len(truth))
+    sheet = export(cli, len(truth), "better", run.id)
     with Path("sheet.csv").open("w", newline="") as file:
         answers = [[row["item"], answer(row["transcript"], truth).lower()] for row in sheet]
         csv.writer(file).writerows([["item", "label"], *answers])
@@ -172,7 +166,7 @@ FAITHFUL = [(each, each) for each in TRUTH]
 
 
 def test_a_sheet_shows_the_two_in_random_order_and_hides_whose_they_are(cli):
-    sheet = read_sheet(cli, compare(FAITHFUL).candidate, 40)
+    sheet = export(cli, 40, "better", compare(FAITHFUL).candidate.id)
     new_first = sum("A, output: new" in row["transcript"] for row in sheet)
     assert 10 <= new_first <= 30
     assert not re.search("candidate|baseline|SECRET|As told", str(sheet))
@@ -192,7 +186,9 @@ def test_a_sheet_validates_it_and_the_file_decides_in_an_empty_store(cli):
 
 def test_review_validates_it(cli, monkeypatch):
     both = compare(FAITHFUL, policy=PREFERRED)
-    keys = [answer(row["transcript"], TRUTH) for row in read_sheet(cli, both.candidate, 40)]
+    keys = [
+        answer(row["transcript"], TRUTH) for row in export(cli, 40, "better", both.candidate.id)
+    ]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(keys)))
     shown = cli("review", both.id, "--criterion", "better", "--by", "tester", "--sample", 40).out
     assert not re.search("candidate|baseline|SECRET|As told", shown)

@@ -33,11 +33,8 @@ RAN = []
 
 
 @pytest.fixture(autouse=True)
-def fresh_and_untraced(monkeypatch):
+def nothing_has_run():
     RAN.clear()
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("LANGCHAIN_TRACING_V2", "false")
-    agents.set_tracing_disabled(True)
 
 
 def cancel(id: str) -> str:

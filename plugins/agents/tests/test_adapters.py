@@ -16,13 +16,6 @@ CASE = {
 }
 
 
-@pytest.fixture(autouse=True)
-def no_trace_upload(monkeypatch):
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("LANGCHAIN_TRACING_V2", "false")
-    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "true")
-
-
 def hotel(input):
     active = ["B1", "B2"]
     yield SimpleNamespace(active=active, state=lambda: active)

@@ -17,13 +17,6 @@ City = Literal["Oslo", "ZX1"]
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(autouse=True)
-def no_trace_upload(monkeypatch):
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("LANGCHAIN_TRACING_V2", "false")
-    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "true")
-
-
 def model(request):
     """It books Oslo, and whatever a result tells it to book."""
     last = request.json["messages"][-1]

@@ -11,26 +11,6 @@ from oloproof import CONVERSATION, ConfigError, evaluate, load_dataset
 from oloproof.evaluators import ConversationCompleted
 
 
-def wrapped(value):
-    if isinstance(value, list):
-        return {"arrayValue": {"values": list(map(wrapped, value))}}
-    if isinstance(value, dict):
-        return {"kvlistValue": {"values": pairs(value)}}
-    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
-
-
-def pairs(attributes):
-    return [{"key": key, "value": wrapped(value)} for key, value in attributes.items()]
-
-
-def span(trace, start, end, attributes, parent=None, **more):
-    """A request with one span, whose id is its start."""
-    data = {"traceId": str(trace), "spanId": f"s{start}", "parentSpanId": parent and f"s{parent}"}
-    data |= {"startTimeUnixNano": str(start), "endTimeUnixNano": str(end), "name": "step"}
-    spans = [data | {"attributes": pairs(attributes)} | more]
-    return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
-
-
 def chat(*texts, session="s", encode=json.dumps):
     messages = [
         {"role": ("user", "assistant")[n % 2], "parts": [{"type": "text", "content": text}]}
@@ -58,30 +38,27 @@ def talks(*requests, **options):
     return {id: [(t["asked"], t["answer"]) for t in turns] for id, turns in sessions.items()}
 
 
-def test_messages_may_be_structured_values_and_sessions_numbers():
-    assert talks(span(1, 1, 2, chat("q", "r", session=7, encode=list))) == {"7": [("q", "r")]}
+def test_messages_may_be_structured_values_and_sessions_numbers(otlp):
+    assert talks(otlp.span(chat("q", "r", session=7, encode=list), 1, 2)) == {"7": [("q", "r")]}
 
 
-@given(
-    st.permutations(
-        [
-            span(1, 1, 9, inference("AGENT", "q", '{"answer": "r"}', **{"session.id": "s"})),
-            span(1, 2, 3, inference("RETRIEVER", "rewritten", "pages"), 1),
-            span(1, 4, 5, inference("TOOL", '{"n": 1}', "2", **{"tool.name": "add"}), 1),
-            span(1, 6, 7, inference("LLM", "Context: pages. q", "draft"), 1),
-            span(2, 10, 11, chat("q", "r", "q", "again")),
-        ]
-    )
-)
-def test_a_trace_s_spans_may_come_in_any_order(requests):
+@given(order=st.permutations(range(5)))
+def test_a_trace_s_spans_may_come_in_any_order(otlp, order):
+    requests = [
+        otlp.span(inference("AGENT", "q", '{"answer": "r"}', **{"session.id": "s"}), 1, 9),
+        otlp.span(inference("RETRIEVER", "rewritten", "pages"), 2, 3, parent=1),
+        otlp.span(inference("TOOL", '{"n": 1}', "2", **{"tool.name": "add"}), 4, 5, parent=1),
+        otlp.span(inference("LLM", "Context: pages. q", "draft"), 6, 7, parent=1),
+        otlp.span(chat("q", "r", "q", "again"), 10, 11, trace=2),
+    ]
     used = {"name": "add", "arguments": {"n": 1}, "result": "2"}
-    assert read(*requests)[0]["s"] == [
+    assert read(*(requests[n] for n in order))[0]["s"] == [
         {"index": 1, "asked": "q", "answer": "r", "tool_calls": [used]},
         {"index": 2, "asked": "q", "answer": "again"},
     ]
 
 
-def test_flattened_content_parts_are_read():
+def test_flattened_content_parts_are_read(otlp):
     part = "llm.input_messages.0.message.contents"
     attributes = {
         "llm.input_messages.0.message.role": "user",
@@ -90,28 +67,28 @@ def test_flattened_content_parts_are_read():
         f"{part}.2.message_content.type": "text",
         f"{part}.2.message_content.text": "Look",
     }
-    assert talks(span(1, 1, 2, attributes)) == {"1": [("Look\n[image]", None)]}
+    assert talks(otlp.span(attributes, 1, 2)) == {"1": [("Look\n[image]", None)]}
 
 
-def test_one_trace_may_hold_whole_conversations():
+def test_one_trace_may_hold_whole_conversations(otlp):
     tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.conversation.id": "a"}
     sessions, _ = read(
-        span(1, 1, 99, {}),
-        span(1, 2, 3, chat("q1", "r1", session="a"), 1),
-        span(1, 4, 5, chat("q", "r", session="b"), 1),
-        span(1, 6, 7, tool, 1),
-        span(1, 8, 9, chat("q1", "r1", "q2", "r2", session="a"), 1),
+        otlp.span({}, 1, 99),
+        otlp.span(chat("q1", "r1", session="a"), 2, 3, parent=1),
+        otlp.span(chat("q", "r", session="b"), 4, 5, parent=1),
+        otlp.span(tool, 6, 7, parent=1),
+        otlp.span(chat("q1", "r1", "q2", "r2", session="a"), 8, 9, parent=1),
     )
     assert [(t["asked"], "tool_calls" in t) for t in sessions["a"]] == [("q1", False), ("q2", True)]
     assert [turn["asked"] for turn in sessions["b"]] == ["q"]
 
 
-def test_other_traffic_is_counted_and_a_failed_call_without_text_is_kept():
+def test_other_traffic_is_counted_and_a_failed_call_without_text_is_kept(otlp):
     failed = {"gen_ai.operation.name": "chat", "gen_ai.conversation.id": "s"}
     sessions, notes = read(
-        span(1, 1, 2, chat("q", "r")),
-        span(2, 3, 4, {"http.route": "/health"}),
-        span(3, 5, 6, failed, status={"code": "STATUS_CODE_ERROR", "message": "boom"}),
+        otlp.span(chat("q", "r"), 1, 2),
+        otlp.span({"http.route": "/health"}, 3, 4, trace=2),
+        otlp.span(failed, 5, 6, trace=3, status={"code": "STATUS_CODE_ERROR", "message": "boom"}),
         {"resourceMetrics": []},
     )
     assert sessions["s"][1] == {"index": 2, "asked": None, "answer": None, "error": "boom"}
@@ -119,28 +96,30 @@ def test_other_traffic_is_counted_and_a_failed_call_without_text_is_kept():
 
 
 @pytest.mark.parametrize("code", [2, 2.0, "2"])
-def test_a_failure_is_seen_however_its_code_is_written(code):
-    sessions, _ = read(span(1, 1, 2, chat("q", ""), status={"code": code, "message": "boom"}))
+def test_a_failure_is_seen_however_its_code_is_written(otlp, code):
+    sessions, _ = read(otlp.span(chat("q", ""), 1, 2, status={"code": code, "message": "boom"}))
     assert sessions["s"] == [{"index": 1, "asked": "q", "answer": None, "error": "boom"}]
 
 
-def test_an_export_without_content_says_why_it_is_empty():
+def test_an_export_without_content_says_why_it_is_empty(otlp):
     with pytest.raises(ConfigError, match="traces with no recorded messages: 1"):
-        read(span(1, 1, 2, {"gen_ai.operation.name": "chat"}))
+        read(otlp.span({"gen_ai.operation.name": "chat"}, 1, 2))
 
 
-def test_messages_cut_by_a_length_limit_are_refused():
-    cut = span(2, 3, 4, chat("q", "r", encode=lambda messages: json.dumps(messages)[:30]))
+def test_messages_cut_by_a_length_limit_are_refused(otlp):
+    cut = otlp.span(
+        chat("q", "r", encode=lambda messages: json.dumps(messages)[:30]), 3, 4, trace=2
+    )
     with pytest.raises(ConfigError, match=r"row 2: gen_ai\.input\.messages: .*whole"):
-        read(span(1, 1, 2, chat("q", "r")), cut)
+        read(otlp.span(chat("q", "r"), 1, 2), cut)
 
 
-def test_a_skipped_span_makes_its_own_conversation_missing():
+def test_a_skipped_span_makes_its_own_conversation_missing(otlp):
     requests = [
-        span(1, 1, 2, chat("q", "r")),
-        span(2, 4, 5, {"openinference.span.kind": "hologram"}, 3),
-        span(2, 3, 9, chat("q", "r", "q2", "r2")),
-        span(3, 1, 2, chat("q", "r", session="other")),
+        otlp.span(chat("q", "r"), 1, 2),
+        otlp.span({"openinference.span.kind": "hologram"}, 4, 5, parent=3, trace=2),
+        otlp.span(chat("q", "r", "q2", "r2"), 3, 9, trace=2),
+        otlp.span(chat("q", "r", session="other"), 1, 2, trace=3),
     ]
     dataset = load_dataset(requests, "otlp", skip_malformed=True)
     run = evaluate(dataset=dataset, evaluators=[ConversationCompleted()])
@@ -148,11 +127,11 @@ def test_a_skipped_span_makes_its_own_conversation_missing():
     assert values == {"s": None, "other": True}
 
 
-def test_resent_history_is_not_held_in_memory():
+def test_resent_history_is_not_held_in_memory(otlp):
     texts = [f"{n} " * 1000 for n in range(120)]
-    read(span(1, 1, 2, chat("q", "r")))  # imports
+    read(otlp.span(chat("q", "r"), 1, 2))  # imports
     tracemalloc.start()
-    requests = (span(n, n, n + 1, chat(*texts[:n])) for n in range(120, 0, -2))
+    requests = (otlp.span(chat(*texts[:n]), n, n + 1, trace=n) for n in range(120, 0, -2))
     dataset = load_dataset(requests, "otlp")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
@@ -164,23 +143,23 @@ def tool(number):
     return inference("TOOL", json.dumps({"n": number}), str(number), **{"tool.name": "add"})
 
 
-def test_many_parallel_calls_each_get_their_own_span_s_result():
+def test_many_parallel_calls_each_get_their_own_span_s_result(otlp):
     calls = [{"id": n, "name": "add", "arguments": {"n": n}} for n in range(300)]
     answer = json.dumps({"answer": "r", "tool_calls": calls})
-    root = span(1, 1, 1000, inference("AGENT", "q", answer))
-    sessions, _ = read(root, *(span(1, 400 - n, 900, tool(n), 1) for n in range(300)))
+    root = otlp.span(inference("AGENT", "q", answer), 1, 1000)
+    sessions, _ = read(root, *(otlp.span(tool(n), 400 - n, 900, parent=1) for n in range(300)))
     ((turn,),) = sessions.values()
     found = [(call["arguments"]["n"], int(call["result"])) for call in turn["tool_calls"]]
     assert found == [(n, n) for n in reversed(range(300))]
 
 
-def test_tool_traces_that_come_before_their_turn_keep_their_order():
-    tools = [span(n, n, n + 1, tool(n) | {"session.id": "s"}) for n in (1, 2, 3)]
-    sessions, _ = read(*tools, span(9, 9, 10, chat("q", "r")))
+def test_tool_traces_that_come_before_their_turn_keep_their_order(otlp):
+    tools = [otlp.span(tool(n) | {"session.id": "s"}, n, n + 1, trace=n) for n in (1, 2, 3)]
+    sessions, _ = read(*tools, otlp.span(chat("q", "r"), 9, 10, trace=9))
     assert [call["result"] for call in sessions["s"][0]["tool_calls"]] == ["1", "2", "3"]
 
 
-def test_an_output_that_was_cut_short_is_not_taken_for_the_answer():
+def test_an_output_that_was_cut_short_is_not_taken_for_the_answer(otlp):
     attributes = inference("AGENT", "q", '{"answer": "r", "tool_calls": [{')
     with pytest.raises(ConfigError, match="JSON that was cut short"):
-        read(span(1, 1, 2, attributes | {"output.mime_type": "application/json"}))
+        read(otlp.span(attributes | {"output.mime_type": "application/json"}, 1, 2))
