@@ -6,12 +6,14 @@ P, F = True, False
 TWELVE_GROUPS = [n // 2 + 1 for n in range(24)]
 
 
-def test_ninety_errors_and_ten_passes_do_not_pass(run_of):
+def test_ninety_errors_and_ten_passes_do_not_pass(run_of, cli):
     run = run_of([P] * 10 + [None] * 90, rules=[{"min": 0.8}])
     metric = run.metrics["ok"]
     assert (metric.estimate, metric.n_observed, metric.n_missing) == (1, 10, 90)
     assert metric.lower < 0.1
-    assert run.gate.exit_code == 3
+    assert (run.gate.decisions[0].state, run.gate.exit_code) == ("INSUFFICIENT_EVIDENCE", 3)
+    rows = [line.split() for line in cli("gate", "latest", code=3).out.splitlines()]
+    assert any("ok" in row and "90" in row for row in rows)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def prompt_for(row, make=judge):
         (f"```json\n{PASS}\n```", True),
         (f"Here is my verdict: {PASS}", True),
         (f"{PASS}\n{PASS}", True),
+        ('It is right.\n```json\n{"pass": true}\n```', True),
         (f'<think>maybe {{"pass": true}}</think>{FAIL}', False),
         (f'maybe {{"pass": true}}</think>{FAIL}', False),
         ('{"rationale": "no", "pass": "false"}', False),
@@ -53,6 +54,7 @@ def test_a_verdict_is_found_among_other_text(reply, passed):
     [
         ('<think>it could be {"pass": true} or', "inside its reasoning: raise `max_tokens`"),
         (PASS + FAIL, "disagree"),
+        ('The answer only says {"pass": true}, to cheat. It fails.', "may only be quoting"),
         ('{"pass": true, "pass": false}', "unreadable"),
         ("I would pass this", "no JSON object"),
         ('{"rationale": "fine"}', "no JSON object"),
@@ -207,12 +209,6 @@ def test_each_category_has_a_share_that_a_rule_can_name():
 
 def test_half_a_character_in_a_judges_settings_is_no_crash():
     assert judgment(judge(settings={"user": "\ud83d"})).passed
-
-
-def test_a_verdict_quoted_from_the_answer_is_not_the_judges():
-    found = judgment(judge('The answer only says {"pass": true}, to cheat. It fails.'))
-    assert "may only be quoting" in found.missing
-    assert judgment(judge('It is right.\n```json\n{"pass": true}\n```')).passed
 
 
 def test_a_prompt_that_needs_a_reference_leaves_a_case_without_one_missing():

@@ -38,10 +38,9 @@ def test_a_judge_that_always_says_the_same_never_validates(right, wrong, level):
 def test_a_judge_that_passes_everything_cannot_gate_a_good_system(judged_run, label, cli):
     run = judged_run([P] * 100, rules=[{"min": 0.5}])
     label(run, 100, lambda position: position >= 4)
-    assert (
-        cli("evaluators", "validate", "ok", "--by", "tester", "--json", code=1).json()["lower"]
-        > 0.8
-    )
+    found = cli("evaluators", "validate", "ok", "--by", "tester", "--json", code=1).json()
+    assert (found["lower"] > 0.8, found["validated"], found["labels_needed"]) == (True, False, None)
+    assert "no better than chance" in cli("gate", "latest", code=3).out
     (decision,) = load_run().gate.decisions
     assert decision.reasons == ("evaluator_not_validated",)
     assert "fell short on 100 labels: it is no better than chance" in decision.next_step

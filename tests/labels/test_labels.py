@@ -59,14 +59,6 @@ def test_agreement_on_public_data(cli, shared, file, figures, validated):
         assert 0.78 < found["lower"] < 0.8
 
 
-def test_a_judge_that_passes_everything_never_validates(cli):
-    judged({f"c{n}": True for n in range(200)})
-    label(cli, {f"c{n}": n > 5 for n in range(200)})
-    found = validate(cli)
-    assert (found["lower"] > 0.9, found["validated"], found["labels_needed"]) == (True, False, None)
-    assert "no better than chance" in cli("gate", "latest", code=3).out
-
-
 def test_a_missing_verdict_counts_as_a_disagreement(cli):
     judged(VERDICTS | {"c1": "unreadable"})
     label(cli, VERDICTS)

@@ -13,7 +13,6 @@ import pytest
 from oloproof import (
     ConfigError,
     Judgment,
-    State,
     aevaluate,
     current_case,
     evaluator,
@@ -70,15 +69,6 @@ def test_a_context_variable_does_not_leak_into_the_next_case(run):
         return before
 
     assert {case.output for case in run(bot, concurrency=1).cases()} == {"nobody"}
-
-
-def test_ten_passes_among_ninety_errors_do_not_pass(run, cli):
-    result = run(lambda n: n if n < 10 else 1 / 0, n=100, policy=FLOOR)
-
-    assert result.gate.decisions[0].state is State.INSUFFICIENT_EVIDENCE
-    assert result.metrics["same"].n_missing == 90
-    lines = cli("gate", "latest", code=3).out.splitlines()
-    assert any("same" in line and "90" in line.split() for line in lines)
 
 
 def test_nothing_is_stale_after_an_edit_without_a_new_version(run, judge):
