@@ -118,6 +118,18 @@ def cli(capsys):
 
 
 @pytest.fixture(scope="session")
+def on_disk():
+    """`on_disk()` is the bytes of every file in the store, or in the folder that is given."""
+
+    def read(folder=".oloproof"):
+        files = [path for path in Path(folder).rglob("*") if path.is_file()]
+        assert files, "with no file to search, nothing would ever be found"
+        return b"".join(path.read_bytes() for path in files)
+
+    return read
+
+
+@pytest.fixture(scope="session")
 def spawn():
     """`spawn("oloproof", "runs")` or `spawn("python", ...)`: a real process, run to its end."""
 

@@ -12,18 +12,13 @@ from oloproof.evaluators import Contains, Regex
 EMAIL = "mia@example.com"
 
 
-def in_the_store(text):
-    files = [path for path in Path(".oloproof").rglob("*") if path.is_file()]
-    return any(text.encode() in path.read_bytes() for path in files)
-
-
 def test_the_store_is_its_owners_alone(run):
     run()
     for path in (Path(".oloproof"), Path(".oloproof/store.sqlite3")):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
-def test_a_cached_reply_goes_with_the_last_run_that_used_it(run, judge, cli):
+def test_a_cached_reply_goes_with_the_last_run_that_used_it(run, judge, cli, on_disk):
     async def reply(n):
         return json.dumps({"rationale": "They said: in confidence", "pass": True})
 
@@ -32,10 +27,10 @@ def test_a_cached_reply_goes_with_the_last_run_that_used_it(run, judge, cli):
     third = run(n=2, evaluators=[judge(reply)])
     assert third.usage == {"cache_hits": 2}
     cli("runs", "delete", second.id, third.id)
-    assert not in_the_store("in confidence")
+    assert b"in confidence" not in on_disk()
 
 
-def test_live_answers_and_crashes_are_redacted_and_a_check_still_sees_the_leak():
+def test_live_answers_and_crashes_are_redacted_and_a_check_still_sees_the_leak(on_disk):
     def bot(n):
         if n:
             raise ValueError(f"no account for {EMAIL}")
@@ -44,7 +39,7 @@ def test_live_answers_and_crashes_are_redacted_and_a_check_still_sees_the_leak()
     cases = load_dataset([{"input": n} for n in range(2)], redact=["email"])
     run = evaluate(system=bot, dataset=cases, evaluators=[Regex(r"@example\.com", absent=True)])
     assert [case.id for case in run.failures()] == ["case_1"]
-    assert in_the_store("no account for") and not in_the_store(EMAIL)
+    assert b"no account for" in on_disk() and EMAIL.encode() not in on_disk()
     with pytest.raises(ConfigError, match="read with `redact`"):
         evaluate(system=bot, dataset=run, evaluators=[Contains("Write")])
 
@@ -75,7 +70,7 @@ def test_an_export_without_text_keeps_none_from_an_export_that_was_killed(run):
     assert set(Path("baseline").iterdir()) == set(written)
 
 
-def test_cases_that_were_redacted_stay_known_as_such_wherever_they_are_taken():
+def test_cases_that_were_redacted_stay_known_as_such_wherever_they_are_taken(on_disk):
     cases = load_dataset([{"input": "Who?", "output": f"Ask {EMAIL}"}], redact=["email"])
     rule = {"id": "quiet", "metric": "regex", "max_failures": 0}
     check = {
@@ -90,7 +85,7 @@ def test_cases_that_were_redacted_stay_known_as_such_wherever_they_are_taken():
             evaluate(system=lambda _: EMAIL, dataset=taken, **check)
     again = load_dataset(run.failures(), redact=["email"])
     assert evaluate(system=lambda _: EMAIL, dataset=again, **check).exit_code == 1
-    assert not in_the_store(EMAIL)
+    assert EMAIL.encode() not in on_disk()
 
 
 def test_a_report_replaces_no_policy(cli, run):

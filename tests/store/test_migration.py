@@ -1,4 +1,4 @@
-"""A store of format 1 is brought up to date, and format 2 holds what that added."""
+"""A store of an earlier format opens whole and is brought up to date. Each dump holds one run."""
 
 import sqlite3
 from contextlib import closing
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from oloproof import StoreError, list_runs, load_run
+from oloproof.plugin import Labelling
 
 STORE = Path(".oloproof/store.sqlite3")
 
@@ -25,6 +26,26 @@ def store_of(repo):
 def stored_version():
     with closing(sqlite3.connect(STORE)) as db:
         return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_store_opens_whole(store_of, version):
+    store_of(version)
+    run = load_run()
+    assert (str(run.system), run.repeats, run.usage["judge_calls"]) == ("bot (1)", 2, 4)
+    assert run.errors == {"no connection": 1}
+    assert {name: metric.estimate for name, metric in run.metrics.items()} == pytest.approx(
+        {"greets": 0.5, "greets^2": 0.5, "greets.corrected": 0.5}
+        | {"contains": 0, "contains^2": 0, "contains.turns": 1 / 3}
+    )
+    case = run.case("good", repeat=2)
+    assert case.artifacts["conversation/v1"]["turns"][1]["asked"] == "ça va"
+    assert case.judgments["greets"].rationale == "As it reads."
+    assert case.judgments["contains"].parts == (True, False)
+    assert (run.judges["greets"].n, run.gate.decisions[0].rule) == (2, "floor")
+    labels = Labelling(run, "greets").labels()
+    given = {case_id: (label.by, label.value) for case_id, [label] in labels.items()}
+    assert given == {"good": ("script", True), "bad": ("script", False)}
 
 
 def test_format_2_holds_measurements_tags_and_attachments(store_of):

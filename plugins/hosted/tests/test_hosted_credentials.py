@@ -13,11 +13,6 @@ from oloproof_hosted import Hosted
 SECRET = "made-up-secret-9Xw4Tz8Vb1"
 
 
-def stored():
-    files = (path for path in Path(".oloproof").iterdir() if path.is_file())
-    return b"".join(path.read_bytes() for path in files).decode("latin-1")
-
-
 @pytest.mark.parametrize(
     ("cloud", "variable", "address", "header"),
     [
@@ -28,17 +23,17 @@ def stored():
     ],
 )
 def test_the_usual_key_is_sent_and_never_kept(
-    cloud, variable, address, header, replies, serve, judge, monkeypatch
+    cloud, variable, address, header, replies, serve, judge, monkeypatch, on_disk
 ):
     server = serve(lambda _: replies[cloud](f'{{"rationale": "I saw {SECRET}", "pass": true}}'))
     monkeypatch.setenv(variable, f"{SECRET}\n")
     monkeypatch.setenv(address, server.url)
     assert judge(f"{cloud}:some-model", None, api_key_env=None).metrics["good"].estimate == 1
     assert server.requests[0].headers[header].endswith(SECRET)
-    assert "I saw [hidden]" in stored() and SECRET not in stored()
+    assert b"I saw [hidden]" in on_disk() and SECRET.encode() not in on_disk()
 
 
-def test_bedrock_signs_with_a_profile_and_hides_its_token(serve, judge, monkeypatch):
+def test_bedrock_signs_with_a_profile_and_hides_its_token(serve, judge, monkeypatch, on_disk):
     monkeypatch.delenv("AWS_REGION")
     Path("aws_config_file").write_text(
         "[profile judges]\nregion = ap-south-1\naws_access_key_id = MADEUPID\n"
@@ -49,7 +44,7 @@ def test_bedrock_signs_with_a_profile_and_hides_its_token(serve, judge, monkeypa
     signature = server.requests[0].headers["Authorization"]
     assert signature.startswith("AWS4-HMAC-SHA256 Credential=MADEUPID/")
     assert "/ap-south-1/bedrock/aws4_request" in signature
-    assert "I got [hidden]" in run.stop_reason and SECRET not in stored()
+    assert "I got [hidden]" in run.stop_reason and SECRET.encode() not in on_disk()
 
 
 def test_what_bedrock_receives_is_what_was_signed(replies, serve, judge, monkeypatch):

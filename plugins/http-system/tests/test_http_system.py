@@ -256,7 +256,9 @@ def test_a_firewall_that_blocks_some_cases_loses_only_those(serve):
         {"url": "${BASE}/bot${TOKEN}/chat"},
     ],
 )
-def test_a_key_is_sent_and_never_kept_even_if_echoed(serve, monkeypatch, capfd, caplog, options):
+def test_a_key_is_sent_and_never_kept_even_if_echoed(
+    serve, monkeypatch, capfd, caplog, options, on_disk
+):
     def respond(request):
         echo = f"{request.path} {request.headers}"
         return [200, 400, 401][request.json], {"message": echo, echo: server.url}
@@ -269,8 +271,7 @@ def test_a_key_is_sent_and_never_kept_even_if_echoed(serve, monkeypatch, capfd, 
     stopped = run(system, range(3))
     assert KEY in f"{server.requests[0].path} {server.requests[0].headers}"
     assert server.url in stopped.cases()[0].output.values()
-    stored = b"".join(path.read_bytes() for path in Path(".oloproof").iterdir() if path.is_file())
-    kept = "".join([stored.decode("latin-1"), *capfd.readouterr(), caplog.text, repr(system)])
+    kept = "".join([on_disk().decode("latin-1"), *capfd.readouterr(), caplog.text, repr(system)])
     assert "[hidden]" in kept and KEY not in kept
     assert [doubt.kind for doubt in stopped.doubts] == ["key_in_answer"]
 

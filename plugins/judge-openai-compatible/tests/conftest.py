@@ -2,7 +2,6 @@ import json
 import socket
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -93,13 +92,12 @@ def raw_server():
 
 
 @pytest.fixture
-def everything_kept(capfd, caplog):
+def everything_kept(capfd, caplog, on_disk):
     """All that a run stored, printed or logged, as text."""
     caplog.set_level("INFO")
 
     def read(run):
-        files = (path.read_bytes() for path in Path(".oloproof").iterdir() if path.is_file())
         shown = [*capfd.readouterr(), caplog.text, json.dumps(run.to_dict()), repr(run.cases())]
-        return b"".join(files).decode("latin-1") + "".join(shown)
+        return on_disk().decode("latin-1") + "".join(shown)
 
     return read

@@ -35,10 +35,6 @@ def label(store, by):
     return labelling
 
 
-def stored_in(folder):
-    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
-
-
 @pytest.fixture
 def bucket(monkeypatch):
     from moto.server import ThreadedMotoServer
@@ -63,7 +59,7 @@ def folder():
 
 
 @pytest.mark.parametrize("place", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
-def test_ci_pushes_two_people_label_and_the_labels_come_back(cli, request, place):
+def test_ci_pushes_two_people_label_and_the_labels_come_back(cli, request, place, on_disk):
     url = request.getfixturevalue(place)
     first = made(tags={"line": "main"})
     second = made("a private no", baseline=first, policy=SAME)
@@ -84,7 +80,7 @@ def test_ci_pushes_two_people_label_and_the_labels_come_back(cli, request, place
     assert load_run("latest", store="ci").judges["kind"] is not None
     assert "0 runs, 0 labels and 0 validations" in cli("push", url, "--store", "ci").out
     cli("gate", f"{url}/runs/{second.id}", code=1)
-    assert b"made-up" not in stored_in(".")
+    assert b"made-up" not in on_disk(".")
     if place == "bucket":
         assert "cannot" in cli("push", "s3://mistyped/evals", "--store", "ci", code=2).err
 
@@ -98,11 +94,11 @@ def test_a_shared_run_is_read_with_the_labels_that_were_pushed_after_it(cli, pla
     assert load_run(f"{place}/runs/{run.id}").case("case_1").judgments["kind"].label is True
 
 
-def test_no_text_sends_none_and_the_text_can_follow(cli):
+def test_no_text_sends_none_and_the_text_can_follow(cli, on_disk):
     run = made()
     label("ci", by="one")
     cli("push", "team", "--no-text", "--store", "ci")
-    assert b"private" not in stored_in("team")
+    assert b"private" not in on_disk("team")
     cli("pull", "team")
     assert load_run(run.id).metrics == run.metrics
 

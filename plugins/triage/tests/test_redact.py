@@ -19,10 +19,6 @@ def redacted(row, details=ALL):
     return case
 
 
-def stored():
-    return b"".join(file.read_bytes() for file in Path(".oloproof").rglob("*") if file.is_file())
-
-
 @pytest.mark.parametrize(
     ("text", "left"),
     [
@@ -291,7 +287,7 @@ def test_a_row_that_holds_itself_is_refused():
         redacted({"input": loop})
 
 
-def test_malformed_rows_and_errors_leave_nothing_in_the_store(cli):
+def test_malformed_rows_and_errors_leave_nothing_in_the_store(cli, on_disk):
     rows = [
         {"session": "a@example.com", "user": "Hi", "error": "no user a@example.com"},
         {"session": "b@example.com", "user": "Hi", "bot": "Hello", "owner": "c@example.com"},
@@ -304,7 +300,7 @@ def test_malformed_rows_and_errors_leave_nothing_in_the_store(cli):
     done = cli("run", "--dataset", "log.jsonl", *flags.split(), "--judge", "conversation_completed")
     assert "malformed rows skipped: 2" in done.out
     assert "example.com" not in done.out + done.err
-    assert b"example.com" not in stored()
+    assert b"example.com" not in on_disk()
 
 
 def test_a_leak_can_be_checked_by_its_placeholder():
@@ -315,7 +311,9 @@ def test_a_leak_can_be_checked_by_its_placeholder():
     assert any("values replaced by <EMAIL_n>: 1" in note for note in run.notes)
 
 
-def test_no_address_of_the_tau_bench_logs_reaches_the_store_a_judge_or_a_report(shared, serve):
+def test_no_address_of_the_tau_bench_logs_reaches_the_store_a_judge_or_a_report(
+    shared, serve, on_disk
+):
     log = shared / "data/tau_airline_openai_messages.jsonl"
     assert len(ADDRESS.findall(log.read_bytes())) > 30
     message = {"content": '{"rationale": "Fine.", "pass": false, "turn": 1}'}
@@ -326,12 +324,12 @@ def test_no_address_of_the_tau_bench_logs_reaches_the_store_a_judge_or_a_report(
     sent = b"".join(request.body for request in server.requests)
     assert len(server.requests) == 50
     assert b"<EMAIL_1>" in sent
-    assert ADDRESS.findall(sent + stored() + run.report("html").encode()) == []
+    assert ADDRESS.findall(sent + on_disk() + run.report("html").encode()) == []
     # The logs are full of dates, prices and ids, and hold no other kind of detail.
     assert re.findall(rb"<(?:PHONE|CARD|IBAN)_", sent) == []
 
 
-def test_tool_calls_match_gives_the_same_verdicts_with_and_without_redaction(shared):
+def test_tool_calls_match_gives_the_same_verdicts_with_and_without_redaction(shared, on_disk):
     log = (shared / "data/tau_airline_openai_messages.jsonl").read_bytes()
     addresses = sorted({address.decode() for address in ADDRESS.findall(log)})
     rows = []
@@ -353,7 +351,7 @@ def test_tool_calls_match_gives_the_same_verdicts_with_and_without_redaction(sha
         return [row["tool_calls_match"] for row in run.rows()]
 
     with_redaction = verdicts(redact=ALL)
-    assert ADDRESS.findall(stored()) == []
+    assert ADDRESS.findall(on_disk()) == []
     assert with_redaction == verdicts() == [True, False, False, False, False] * len(addresses)
 
 
@@ -372,7 +370,7 @@ def test_cases_without_ids_that_become_alike_pair_only_with_themselves():
         assert (compared.exit_code, list(compared.removed)) == (exit_code, [])
 
 
-def test_a_text_check_sees_the_real_details_of_its_own_case():
+def test_a_text_check_sees_the_real_details_of_its_own_case(on_disk):
     rows = [
         {"input": f"I am {who}@example.com", "output": f"Write to {address}."}
         for who, address in (("ann", "help@shop.example"), ("bob", "mia@example.com"))
@@ -380,7 +378,7 @@ def test_a_text_check_sees_the_real_details_of_its_own_case():
     checks = [Contains("help@shop.example"), Regex(pattern="@example.com", absent=True)]
     run = evaluate(dataset=load_dataset(rows, redact="email"), evaluators=checks)
     assert [case.failed_on for case in run.cases()] == [(), ("contains", "regex")]
-    assert b"mia@" not in stored()
+    assert b"mia@" not in on_disk()
 
 
 def test_a_check_in_code_sees_made_up_details_of_the_same_form():
@@ -414,7 +412,7 @@ def test_a_leak_is_found_in_a_run_that_was_stored_redacted(cli):
     assert [case.judgments["regex"].value for case in load_run("latest").cases()] == [False, True]
 
 
-def test_live_answers_and_errors_are_redacted_with_the_cases_own_placeholders():
+def test_live_answers_and_errors_are_redacted_with_the_cases_own_placeholders(on_disk):
     def bot(input):
         if "crash" in input["text"]:
             raise ValueError("no user cy@example.com")
@@ -426,7 +424,7 @@ def test_live_answers_and_errors_are_redacted_with_the_cases_own_placeholders():
     answered, crashed = run.cases()
     assert answered.output == "<EMAIL_1> is <EMAIL_1>, or <FIELD_1>. Not <EMAIL_2>."
     assert answered.failed and "no user <EMAIL_1>" in crashed.error
-    assert ADDRESS.findall(stored()) == []
+    assert ADDRESS.findall(on_disk()) == []
 
 
 def test_an_unknown_item_is_refused_under_the_options_own_name():

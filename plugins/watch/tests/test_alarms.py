@@ -181,7 +181,7 @@ def test_a_log_without_a_rule_s_measurement_is_no_pass(project):
     assert 'have no latency for rule "quick"' in project.once(code=1)["alarms"][0]["text"]
 
 
-def test_a_webhook_that_is_down_loses_no_alarm(project, cli, serve, monkeypatch):
+def test_a_webhook_that_is_down_loses_no_alarm(project, cli, serve, monkeypatch, on_disk):
     replies = [None, (500, b"down"), (200, b"ok"), (429, b"slow down"), (200, b"ok")]
     server = serve(lambda request: replies.pop(0))
     monkeypatch.setenv("ALERT_URL", f"{server.url}/services/T0/B0/s3cr3ts3cr3ts3cr3t")
@@ -196,8 +196,7 @@ def test_a_webhook_that_is_down_loses_no_alarm(project, cli, serve, monkeypatch)
     assert list(first.json) == ["text"]
     assert "conversation &lt;!channel&gt; failed fine" in first.json["text"]
     assert "conversation b failed fine" in second.json["text"]
-    stored = b"".join(file.read_bytes() for file in Path(".oloproof").iterdir())
-    assert b"s3cr3t" not in stored + "".join(done.err for done in passes).encode()
+    assert b"s3cr3t" not in on_disk() + "".join(done.err for done in passes).encode()
 
 
 def test_a_flood_of_alarms_makes_few_messages(project, serve):

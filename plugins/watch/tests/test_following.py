@@ -277,14 +277,13 @@ def test_a_second_watcher_is_refused(project, cli):
         assert "another `oloproof watch`" in cli("watch", "--once", code=2).err
 
 
-def test_nothing_unredacted_is_kept_even_of_a_session_that_waits(project, later):
+def test_nothing_unredacted_is_kept_even_of_a_session_that_waits(project, later, on_disk):
     project.configure({"format": "turns", "redact": ["email"]})
     project.write(turn("mia@example.com", "by mia@example.com"), b'{"mia@example.com\n')
     for wait in (0, 301):
         later(wait)
         done = project.cli("watch", "--once", code=(0, 1))
-        stored = b"".join(file.read_bytes() for file in Path(".oloproof").iterdir())
-        assert b"mia@" not in stored + (done.out + done.err).encode()
+        assert b"mia@" not in on_disk() + (done.out + done.err).encode()
     assert project.cases()[-1].input["turns"] == ["Question by <EMAIL_1>"]
 
 
