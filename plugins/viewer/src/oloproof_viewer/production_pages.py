@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
-from itertools import chain, count, takewhile
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -10,7 +9,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from oloproof import list_runs
 from oloproof_viewer.responses import get, page, query
 from oloproof_viewer.results import Results
 
@@ -127,11 +125,9 @@ class ProductionPages:
         """Rules and alarms, the newest first, for so long before `until` or else the newest."""
         periods: dict[Watched, list[Period]] = defaultdict(list)
         alarms = []
-        folder = self._results.folder
-        pages = (list_runs(WATCHED, folder, start=at, stop=at + 200) for at in count(0, 200))
         # A run that is stored meanwhile pushes another onto the next page too.
         read = set()
-        for run in chain.from_iterable(takewhile(bool, pages)):
+        for run in self._results.each_run(WATCHED):
             attached = run.attachment("watch")
             if not attached or run.id in read:
                 continue

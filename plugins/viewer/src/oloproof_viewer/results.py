@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Iterator, Mapping
 from itertools import chain, count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -73,13 +74,14 @@ class Results:
                 self._drop_stale()
                 listed = list_runs(store=self.folder, start=start, stop=stop)
                 return [self._runs.setdefault(run.id, run) for run in listed]
-        pages = (
-            list_runs(store=self.folder, start=at, stop=at + RUNS_A_READ)
-            for at in count(0, RUNS_A_READ)
-        )
-        runs = chain.from_iterable(takewhile(bool, pages))
-        found = (run for run in runs if all(word in _text_of(run) for word in words))
+        found = (run for run in self.each_run() if all(word in _text_of(run) for word in words))
         return list(islice(found, start, stop))
+
+    def each_run(self, tags: Mapping[str, str] | None = None) -> Iterator[Run]:
+        """The runs with these tags, newest first, read from the store only as they are needed."""
+        starts = count(0, RUNS_A_READ)
+        pages = (list_runs(tags, self.folder, start=at, stop=at + RUNS_A_READ) for at in starts)
+        return chain.from_iterable(takewhile(bool, pages))
 
     def summary(self, subject: ResultId) -> Summary:
         """The decision and the figures of a run or a comparison."""

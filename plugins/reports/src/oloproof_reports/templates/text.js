@@ -1,4 +1,4 @@
-// Drawing what someone wrote: as it is, or from the tree that markup.py made of its Markdown.
+// Drawing what someone wrote: as it is, or from the tree that answer_markup.py made of its Markdown.
 
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
 const WORD = /\p{L}[\p{L}\p{M}\p{N}_]*/gu;

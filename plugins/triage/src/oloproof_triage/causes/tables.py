@@ -151,11 +151,7 @@ def _of_all_cases(assignments: Assignments, outcomes: Outcomes) -> CauseByCase:
 
 
 def _counts(causes: CauseByCase, leaving_out: set[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for case_id, cause in causes.items():
-        if cause and case_id not in leaving_out:
-            counts[cause] += 1
-    return counts
+    return Counter(cause for id, cause in causes.items() if cause and id not in leaving_out)
 
 
 def _has_cause(causes: CauseByCase, name: str) -> dict[str, bool | None]:
