@@ -19,11 +19,15 @@ def show_gate(gate: Gate | None) -> None:
         return
     say(f"gate {gate.action} (exit {gate.exit_code})", f"bold {colour_of(gate.action)}")
     for decision in gate.decisions:
-        say(f"  {one_line(decision)}", colour_of(decision.state))
-        if NO_BASELINE not in decision.reasons or decision.metric.n_observed:
-            say(f"    {one_line(_counted(decision) if decision.counted else _measured(decision))}")
-        for text in filter(None, (*decision.remarks, decision.next_step)):
-            say(f"    {one_line(text)}")
+        show_decision(decision)
+
+
+def show_decision(decision: Decision) -> None:
+    say(f"  {one_line(decision)}", colour_of(decision.state))
+    if NO_BASELINE not in decision.reasons or decision.metric.n_observed:
+        say(f"    {one_line(_counted(decision) if decision.counted else _measured(decision))}")
+    for text in filter(None, (*decision.remarks, decision.next_step)):
+        say(f"    {one_line(text)}")
 
 
 def colour_of(outcome: str) -> str:

@@ -11,11 +11,15 @@ from oloproof_core.cli.evaluation import judging_flags, plan_project, result_of,
 from oloproof_core.cli.flags import flags_for, pairs
 from oloproof_core.cli.report_files import check_reports, prepare_reports, write_reports
 from oloproof_core.cli.summary import conclude, show_forecast
+from oloproof_core.contracts.records import RunRecord
+from oloproof_core.errors import ConfigError
+from oloproof_core.gate.policy import Policy, read_policy, stored_policy
 from oloproof_core.inputs.dataset_spec import as_suite
 from oloproof_core.inputs.text import kind_of
 from oloproof_core.running.options import declared
 from oloproof_core.running.run_plan import RunPlan
 from oloproof_core.running.threads import run_blocking
+from oloproof_core.store.store import Store
 
 
 @click.command()
@@ -68,6 +72,11 @@ def run(
                 keys |= {"system": None, "systems": None, "baseline": flags["baseline"]}
                 keys["repeats"] = flags["repeats"]
         keys |= {"policy": None} if no_policy else {}
+        if flags["resume"]:
+            earlier = Store(flags["store"]).find(flags["resume"]).record
+            keys["repeats"] = flags["repeats"] or earlier.repeats
+            if keys["policy"] and not flags["policy"]:
+                keys["policy"] = _the_same_policy(read_policy(keys["policy"]), earlier)
         planned = plan_project(keys, dry_run)
         check_reports(reporters)
         forecasts = run_blocking(forecast(planned)) if dry_run else []
@@ -78,6 +87,18 @@ def run(
     write_reports(result, reporters)
     plans = [side for side in planned.candidates.values() if isinstance(side, RunPlan)]
     conclude(result, as_json, chosen=plans[0].chosen if plans else None)
+
+
+def _the_same_policy(policy: Policy, earlier: RunRecord) -> Policy:
+    """The project's policy does not quietly replace one that --policy gave, nor an earlier text."""
+    then = stored_policy(earlier)
+    now = policy.accepting(then.accept)
+    if then.rules and now.model_dump(exclude={"accept"}) != then.model_dump(exclude={"accept"}):
+        raise ConfigError(
+            f"{earlier.id} began under another policy than what is now in {policy.name}. "
+            "Say which is to decide it, with --policy."
+        )
+    return now
 
 
 def _take_reading_flags(flags: dict[str, Any]) -> dict[str, Any]:

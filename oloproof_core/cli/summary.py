@@ -12,11 +12,12 @@ from oloproof_core.api.run import Run
 from oloproof_core.api.variants import Variants
 from oloproof_core.cli import tables
 from oloproof_core.cli.cases import told
-from oloproof_core.cli.decisions import colour_of, show_gate
+from oloproof_core.cli.decisions import colour_of, show_decision, show_gate
 from oloproof_core.cli.terminal import one_line, print_json, print_table, say
 from oloproof_core.contracts.case import CaseResult
 from oloproof_core.contracts.records import Status
 from oloproof_core.errors import ConfigError, count, listing
+from oloproof_core.gate.policy import State
 
 MOST_CAUSES = 10
 MOST_FAILURES = 5
@@ -127,6 +128,9 @@ def _show_chosen(result: Run | Comparison, chosen: Collection[str]) -> None:
     if run.status is Status.FINISHED:
         show_gate(result.gate)
     else:
+        for decision in result.gate.decisions if result.gate else ():
+            if decision.state is State.FAIL:  # The other cases cannot undo that.
+                show_decision(decision)
         why = str(run.stop_reason).rstrip(".")
         say(f"This allows no release (exit {result.exit_code}): {one_line(why)}.")
         say(f"Read one with `oloproof inspect {run.id} --case ID`, or `--resume {run.id}`.")
@@ -145,8 +149,8 @@ def show_forecast(runs: list[dict[str, Any]], as_json: bool) -> None:
             continue
         cost = "an unknown cost" if each["cost"] is None else f"about ${each['cost']:.3g}"
         time = "an unknown time" if each["seconds"] is None else f"about {each['seconds']:,g} s"
-        calls = count(each["model_calls"], "call")
-        say(f"  Going by {each['based_on']}: about {calls} to models, {cost} and {time}.")
+        calls = f"about {count(each['model_calls'], 'call')} to models besides the system's own"
+        say(f"  Going by {each['based_on']}: {calls}, {cost} and {time}.")
 
 
 def _show_run(run: Run) -> None:
@@ -214,6 +218,8 @@ def _facts(run: Run, side: str = "") -> None:
             tokens_out = run.usage.get(f"{role}_output_tokens", 0)
             used = f"{count(calls, 'call')}, {tokens_in:,} tokens in, {tokens_out:,} out"
             say(f"{side}{role} model: {used}")
+    if run.spent:
+        say(f"{side}counted towards max_cost: ${run.spent:.4g}")
     if run.usage.get("extra_tries"):
         say(f"{side}suspect cases were given {run.usage['extra_tries']:,} more tries")
     if run.usage.get("cache_hits"):

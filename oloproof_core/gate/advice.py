@@ -9,6 +9,7 @@ from oloproof_core.analysis.quantiles import units_for_an_upper_limit
 from oloproof_core.analysis.series import parse_statistic
 from oloproof_core.analysis.tally import Judged
 from oloproof_core.contracts.doubt import NO_BASELINE, Doubt
+from oloproof_core.contracts.records import Status
 from oloproof_core.contracts.statistics import Metric
 from oloproof_core.errors import count, listing
 from oloproof_core.gate.cases_needed import cases_needed, is_planned_exactly, more_needed, units_of
@@ -179,6 +180,8 @@ def _mend_missing(rule: Rule, metric: Metric, situation: Situation) -> str:
     if rule.is_by_people:
         return f"The rate is {metric.note}. Label what was skipped, and settle any split."
     cases, steps = situation.metrics.cases, []
+    if cases.run.record.status is not Status.FINISHED:
+        return f"The run is not finished: go on with `--resume {cases.run.id}`."
     changed = [*cases.pairing.removed, *cases.pairing.edited]
     lost = [case_id for case_id in changed if not situation.policy.allows_removing(case_id)]
     if lost:

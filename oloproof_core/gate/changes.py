@@ -10,6 +10,7 @@ from oloproof_core.contracts.scale import PREFERENCE
 from oloproof_core.contracts.verdict import Verdict
 from oloproof_core.gate.evidence import Evidence
 from oloproof_core.gate.lineup import Fate
+from oloproof_core.gate.max_broken import MaxBroken
 from oloproof_core.store.rows import read_verdicts
 
 _PREFERRED = {"candidate": 1.0, "baseline": -1.0}
@@ -28,7 +29,19 @@ def changes_by_position(evidence: Evidence, criterion: str) -> list[str | None]:
     own = cases.lineup.only(~cases.lineup.has(Fate.REMOVED))
     texts = cases.both_sides(own, lambda columns: columns.verdicts(criterion))
     rows = zip(own.has(Fate.PAIRED).tolist(), *texts, strict=True)
-    return [change_of(new, old) if is_paired else None for is_paired, new, old in rows]
+    changes = [change_of(new, old) if is_paired else None for is_paired, new, old in rows]
+    for position in _failed_by_chance(evidence, criterion):
+        changes[position] = None
+    return changes
+
+
+def _failed_by_chance(evidence: Evidence, criterion: str) -> set[int]:
+    """The cases that `max_broken` has cleared, unless another rule holds them against the run."""
+    rules = [rule for rule in evidence.rules if rule.compares and rule.spec.criterion == criterion]
+    lenient = [rule for rule in rules if isinstance(rule, MaxBroken)]
+    if len(lenient) < len(rules):
+        return set()
+    return {position for rule in lenient for position in rule.cleared(evidence.cases)}
 
 
 def _change(side: BadSide, now: tuple[Verdict, ...], before: tuple[Verdict, ...]) -> str | None:
@@ -42,6 +55,9 @@ def _change(side: BadSide, now: tuple[Verdict, ...], before: tuple[Verdict, ...]
     if after == earlier:
         is_worse = not is_pairwise and regression(side, Judged(None, now, before)) == "fail"
         return "regressed" if is_worse else None
+    was_flaky = {"pass", "fail"} <= {side.standing(verdict) for verdict in before}
+    if after > earlier and was_flaky and len(now) < len(before):
+        return None  # It has had fewer chances to fail.
     return "improved" if after > earlier else "regressed"
 
 

@@ -252,7 +252,8 @@ def _check_cases(rule: Rule, records: list[RunRecord], metadata: Metadata) -> No
             if record.metadata_keys is not None and key not in record.metadata_keys:
                 raise ConfigError(
                     f'{record.imported_from} was exported without the metadata key "{key}", so a '
-                    "case that had it could go unnoticed. Export it again with this --policy."
+                    "case that had it could go unnoticed. Run its system again, and export that "
+                    "run with this --policy."
                 )
     where = as_where(written)
     keys: set[str] = set()

@@ -71,6 +71,15 @@ class MaxBroken(MaxFailures):
             if tries.now and test.tries_due(tries)
         }
 
+    def cleared(self, cases: Cases) -> list[int]:
+        """The positions of the cases that failed a first try by what may be chance."""
+        found = list(self._cases(cases, (ERRORS_RERUN,)))
+        if is_worse_overall([case.tries for case in found if case.tries.now]):
+            return []
+        test = BreakTest.for_suite(len(found))
+        retried = (case for case in found if len(case.tries.now) > cases.run.record.repeats)
+        return [case.position for case in retried if _standing(test, case) == "pass"]
+
     def _cases(self, cases: Cases, wary: Wary) -> Iterator[_Case]:
         """Those that the criterion applies to, on either side."""
         criterion, baseline = self.spec.criterion, cases.baseline

@@ -167,7 +167,7 @@ class _Logbook:
             log.warning("the baseline %(id)s did not finish: %(why)s.", told)
         else:
             log.warning(
-                "%(id)s did not finish: %(why)s. Finished work is kept. Go on with "
-                '`--resume %(id)s`, or in Python evaluate(..., resume="%(id)s").',
+                "%(id)s did not finish: %(why)s. Finished work is kept. To go on, repeat the "
+                'command with `--resume %(id)s`, or in Python evaluate(..., resume="%(id)s").',
                 told,
             )

@@ -25,18 +25,22 @@ def resume_plan(plan: RunPlan, stored: StoredRun) -> RunPlan:
     if not problem and plan.system is None and _outputs(plan.source) != _outputs(stored):
         problem = "the recorded outputs differ"
     if problem:
-        raise ConfigError(f"cannot resume {earlier.id}: {problem}. Start a new run.")
+        raise ConfigError(
+            f"cannot resume {earlier.id}: {problem}. Give the options that it began with, or start "
+            "a new run."
+        )
 
     doubts = earlier.doubts
     has_changed = earlier.system_code not in (None, plan.record.system_code)
     if has_changed and _CODE_CHANGED not in doubts and any(case.output for case in stored.cases()):
         doubts += (_CODE_CHANGED,)
+    has_new_prices = earlier.spent is None and earlier.measured_by != plan.record.measured_by
     record = plan.record.changed(
         id=earlier.id,
         created=earlier.created,
         usage=earlier.usage,
         model_tokens=earlier.model_tokens,
-        spent=earlier.spent,
+        spent=0 if has_new_prices else earlier.spent,
         seconds=earlier.seconds,
         notes=earlier.notes,
         doubts=doubts,
@@ -65,7 +69,8 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
         for option, then in earlier.system_options.items():
             if new.system_options.get(option) != then:
                 return f'the system is another one, or has another "{option}"'
-    if earlier.measured_by not in (None, new.measured_by):
+    lacked_a_price = earlier.spent is None  # Then `max_cost` stopped it, to be given one.
+    if earlier.measured_by not in (None, new.measured_by) and not lacked_a_price:
         return "its `prices` or its recorded measurements were others"
     if new.baseline_id != earlier.baseline_id and any(info.pairwise for info in new.evaluators):
         return f"it was judged against {earlier.baseline_id}, which is not the baseline now"

@@ -64,7 +64,7 @@ class Session:
         if cap and math.isnan(cost):
             raise FatalError("a call's cost is not known, so max_cost cannot hold. See `prices`.")
         if cap and cost >= cap:
-            raise FatalError(f"it reached max_cost = {cap:g}, having spent ${cost:.4g}.")
+            raise FatalError(f"it reached max_cost = {cap:g}.")
 
     def raise_if_stopped(self) -> None:
         if self.stop:

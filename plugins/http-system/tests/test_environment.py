@@ -131,7 +131,7 @@ def test_a_cookie_that_opening_sets_reaches_the_chat_and_the_state(serve):
     [
         ((500, b"no database"), "{{ message }}", "the environment failed when asked for its state"),
         (b"ok", "{{ message }}", "no JSON object"),
-        ({}, "{{ case.customer }}", "Use one of: case.customer_id, case.turns"),
+        ({}, "{{ customer }}", "the input has nothing at"),
     ],
 )
 def test_a_state_or_a_field_that_is_not_there_makes_the_case_missing(serve, reply, body, cause):
@@ -140,6 +140,16 @@ def test_a_state_or_a_field_that_is_not_there_makes_the_case_missing(serve, repl
         HttpSystem(url, body=body), {"http": {"state": f"{url}/state"}}, CASES[:1]
     ).cases()
     assert cause in case.error
+
+
+@pytest.mark.parametrize("in_chat", [True, False])
+def test_a_case_that_cannot_fill_a_template_is_refused_before_any_request(serve, in_chat):
+    server = serve(lambda request: {})
+    misspelt = server.url + "/{{ case.customer }}"
+    chat = HttpSystem(misspelt if in_chat else server.url)
+    with pytest.raises(ConfigError, match=r"case\.customer }}, only case\.customer_id"):
+        play(chat, {"http": {"state": server.url if in_chat else misspelt}})
+    assert not server.requests
 
 
 @pytest.mark.parametrize(

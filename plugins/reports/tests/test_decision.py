@@ -161,11 +161,11 @@ def test_a_rule_leads_to_the_cases_that_it_selects_however_they_are_spelt(visit)
     expect(page.locator(".row b")).to_have_text(["c0", "c1", "c3", "c4"])
 
 
-def test_the_case_that_broke_comes_before_one_that_failed_by_chance():
+def test_the_case_that_broke_is_a_regression_and_one_that_failed_by_chance_is_none():
     def bot(n):
         return "no" if n == 7 or (n, current_case().repeat) == (2, 1) else "yes"
 
     options = {"dataset": ROWS, "evaluators": [OK], "policy": policy(max_broken=0)}
     result = evaluate_comparison(candidate=bot, baseline=answering(repeats=5), **options)
-    assert re.findall(r"`(c\d)` \| regressed", result.report("markdown")) == ["c7", "c2"]
+    assert re.findall(r"`(c\d)` \| regressed", result.report("markdown")) == ["c7"]
     assert "Look at a regression: <bdi>c7</bdi>" in result.report("html")

@@ -134,6 +134,12 @@ class EnvironmentChatSystem(ChatSystem):
             environment = find_environment(self.environment)
         return super().prepare().model_copy(update={"environment": environment})
 
+    def check_input(self, input: Any) -> None:
+        """A chat or an environment that reads the case may have `check_case(input)`."""
+        for part in (self.chat, self.environment):
+            if hasattr(part, "check_case"):
+                part.check_case(input)
+
     def _has_environment(self) -> bool:
         return self.environment is not None
 

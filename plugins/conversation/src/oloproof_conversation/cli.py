@@ -16,7 +16,7 @@ CHECKLIST = (
 
 @click.command()
 @run_argument
-@click.option("--out", required=True, metavar="FILE", help="The JSONL dataset to write.")
+@click.option("--out", required=True, metavar="FILE", help="The JSONL or YAML dataset to write.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option("--failures", is_flag=True, help="Save only the conversations that failed.")
 @click.option(

@@ -9,8 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from oloproof import CaseResult, ConfigError, Run, load_dataset
-from oloproof.plugin import create_text
+from oloproof.plugin import create_text, read_text
 from oloproof_conversation.artifact import CONVERSATION
 
 Row = dict[str, Any]
@@ -33,14 +35,14 @@ def save_scripts(
     failures: bool = False,
     append: bool = False,
 ) -> int:
-    """Write the user's side of a run's conversations as a JSONL dataset, and return their number.
+    """Write the user's side of a run's conversations as a dataset, and return their number.
 
     A conversation that broke off in an error is left out. With `failures` or `append`, so is one
     whose input is already in the file, and each row's metadata gains its `source` and any `cause`.
 
     Args:
         run: The run whose conversations are saved.
-        path: The file to write.
+        path: The file to write: JSON Lines or, by its suffix, YAML.
         overwrite: Replace the file if it exists.
         failures: Save only the conversations that failed. Such a suite is a checklist, and no
             sample of traffic.
@@ -191,20 +193,37 @@ def _write(file: Path, rows: Iterator[Row], earlier: Path | None) -> int:
     if first is None:
         return 0
     count = 0
+    is_yaml = file.suffix.lower() in (".yaml", ".yml")
     with create_text(file, replacing_input=earlier is not None) as stream:
         if earlier is not None:
-            stream.writelines(_json_lines(earlier))
+            stream.writelines([_yaml_list(earlier)] if is_yaml else _json_lines(earlier))
         for row in chain([first], rows):
-            stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+            if is_yaml:
+                yaml.safe_dump([row], stream, allow_unicode=True, sort_keys=False)
+            else:
+                stream.write(json.dumps(row, ensure_ascii=False) + "\n")
             count += 1
     return count
+
+
+def _yaml_list(file: Path) -> str:
+    """The file's text, if a case can follow it."""
+    text = read_text(file).removesuffix("\n") + "\n"
+    try:
+        yaml.compose(f"{text}- more: 1\n", yaml.CSafeLoader)
+    except yaml.YAMLError:
+        raise ConfigError(
+            f'cannot add to {file}: its cases do not each start with "- " at the margin. It was '
+            "left as it is. Write it so, or choose another path."
+        ) from None
+    return text
 
 
 def _json_lines(file: Path) -> Iterator[str]:
     """The file's lines as they are. A file in another form, such as CSV, is refused."""
     refusal = ConfigError(
-        f"cannot add to {file}: only JSON Lines in UTF-8 can be added to. It was left as it is. "
-        "Save it in that form, or choose another path."
+        f"cannot add to {file}: only JSON Lines in UTF-8, or YAML, can be added to. It was left as "
+        "it is. Save it in that form, or choose another path."
     )
     with file.open(encoding="utf-8-sig", newline="") as lines:
         try:

@@ -14,6 +14,7 @@ class Scripted(EnvironmentChatSystem):
 
     def check_input(self, input: Any) -> None:
         _script(input)
+        super().check_input(input)
         if self.case_system_prompt and not isinstance(input.get("system"), str | None):
             raise ConfigError('"input.system" must be text.')
 

@@ -60,6 +60,11 @@ class HttpEnvironment(Options):
                 raise ConfigError(f"{step}, {error}") from None
         return self
 
+    def check_case(self, input: Any) -> None:
+        """Refuse, before the run, a case that a request cannot be filled from."""
+        for request in filter(None, (self.open, self.state, self.close)):
+            request.check_case(input)
+
     @asynccontextmanager
     async def __call__(self, input: Any) -> AsyncIterator["HttpWorld | None"]:
         """A world for one attempt at a case."""

@@ -15,6 +15,7 @@ from pydantic import (
 from oloproof import ConfigError
 from oloproof.http import HEADER_NAME, HEADER_VALUE
 from oloproof.plugin import Options
+from oloproof_http_system.paths import at_path
 from oloproof_http_system.template import PLACEHOLDER
 
 _MISWRITTEN_VARIABLE = re.compile(r"(^| )\$[A-Z_][A-Z0-9_]*$|\$\{\{")  # $NAME or ${{ NAME }}
@@ -72,6 +73,16 @@ class Request(Options):
         if self.method == "GET" and self.body is not None:
             raise ConfigError("GET sends no body. Put {{ path }} in the url, or use POST.")
         return self
+
+    def check_case(self, input: Any) -> None:
+        """Refuse, before the run, a case that lacks what a {{ case.path }} asks for."""
+        for path in self.placeholders:
+            try:
+                if path.startswith("case."):
+                    at_path({"case": input}, path)
+            except KeyError:
+                known = ", ".join(f"case.{key}" for key in input)
+                raise ConfigError(f"it has nothing at {{{{ {path} }}}}, only {known}.") from None
 
     @property
     def sends_the_input(self) -> bool:

@@ -1,5 +1,6 @@
 """The test of a case and the test of a rule. Each only reads the run."""
 
+import re
 from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple, NoReturn, Self
@@ -8,6 +9,9 @@ import pytest
 
 from oloproof import CaseResult, ConfigError, Gate, Run, State
 from oloproof.plugin import format_interval, in_words, one_line, printable, transcript
+
+# Where a next step names a flag alone, and not in a command of `oloproof`.
+_OUR_FLAGS = re.compile(r"(Give |`)--(baseline|accept)\b")
 
 
 class Outcome(NamedTuple):
@@ -83,7 +87,8 @@ class RuleTest(ProjectTest):
             if decision.counted:
                 found = f"{metric.lower:.0f} {decision.counted} and {metric.n_missing} missing"
             needs = f"{metric.name}: {found}, needs to be {decision.requirement}"
-            _fail([str(decision), needs, *decision.remarks, decision.next_step or ""])
+            step = _OUR_FLAGS.sub(r"\1--oloproof-\2", decision.next_step or "")
+            _fail([str(decision), needs, *decision.remarks, step])
         if decision.state is not State.PASS:
             pytest.xfail(one_line(f"it does not block. {decision}"))
 

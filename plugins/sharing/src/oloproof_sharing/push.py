@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,6 +27,8 @@ def push(url: str, names: tuple[str, ...], no_text: bool, store: str | None) -> 
     \b
         oloproof push s3://team/evals latest
     """
+    if re.fullmatch(r"latest(~\d+)?|run_[0-9a-f]+|tag:.*", url):
+        raise ConfigError(f"{url} names a run. Say first where it goes: `oloproof push URL {url}`.")
     records = export_labels(store)
     runs = [load_run(name, store=store) for name in names]
     for run in runs:

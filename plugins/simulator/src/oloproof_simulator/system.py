@@ -30,6 +30,7 @@ class Simulated(EnvironmentChatSystem, ChatModel):
                 '"input.goal" must say what the user wants, as in {"input": {"goal": "Get a '
                 'refund"}}. Add it, or map a column with `fields`.'
             )
+        super().check_input(input)
 
     async def run(self, input: Any) -> dict[str, Any]:
         async with self.dialogue_in_environment(input, self.max_turns) as dialogue:

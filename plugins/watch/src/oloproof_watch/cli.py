@@ -195,9 +195,9 @@ def _examples(traffic: Run, ids: list[str]) -> tuple[str, str]:
 
 
 def _scripts_command(suite: Run, traffic: Run, ids: list[str], store: str | None) -> str:
-    """Scripts can be added only to a file of cases in JSON Lines, and not to a log."""
+    """Scripts can be added only to a file of cases in JSON Lines or YAML, and not to a log."""
     source = suite.suite.source
-    takes_more = source.endswith(".jsonl") and Path(source).is_file()
+    takes_more = source.endswith((".jsonl", ".yaml", ".yml")) and Path(source).is_file()
     out = source if takes_more and not suite.system.is_recording else "gaps.jsonl"
     words = ["oloproof", "scripts", traffic.id, "--append", "--out", out]
     words += [word for id in ids for word in ("--case", id)]

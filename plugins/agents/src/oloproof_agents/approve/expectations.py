@@ -53,9 +53,11 @@ class Expectations:
             )
         expected = dict(written or {})
         if self._of_calls:
-            expected["calls"] = _updated_calls(expected.get("calls"), self._calls_of(first))
+            partly = all(check.arguments == "subset" for check in self._of_calls)
+            expected["calls"] = _updated_calls(expected.get("calls"), self._calls_of(first), partly)
         if self._of_state:
-            expected["state"] = _updated(expected.get("state"), first.artifacts[STATE])
+            partly = not any(check.exact for check in self._of_state)
+            expected["state"] = _updated(expected.get("state"), first.artifacts[STATE], partly)
         checks: list[ToolCallsMatch | StateMatches] = [*self._of_calls, *self._of_state]
         for case in others:
             for check in checks:
@@ -106,7 +108,7 @@ def _checks(run: Run, kind: type[Check]) -> list[Check]:
     return checks
 
 
-def _updated_calls(written: Any, made: list[Call]) -> list[dict[str, Any]]:
+def _updated_calls(written: Any, made: list[Call], partly: bool) -> list[dict[str, Any]]:
     """The calls that were made, each with the matchers that still fit of one that was expected."""
     listed = written if isinstance(written, list) else []
     unused = [each for each in listed if isinstance(each, dict)]
@@ -117,7 +119,7 @@ def _updated_calls(written: Any, made: list[Call]) -> list[dict[str, Any]]:
         before = next(iter(fitting or of_its_tool), None)
         if before is not None:
             unused.remove(before)
-        arguments = _updated(before and _arguments_of(before), call.arguments)
+        arguments = _updated(before and _arguments_of(before), call.arguments, partly)
         calls.append(fitting[0] if fitting else {"name": call.name, "arguments": arguments})
     return calls
 
@@ -133,16 +135,20 @@ def _fits(actual: Any, written: Any) -> bool:
         return False
 
 
-def _updated(written: Any, actual: Any) -> Any:
-    """`actual`, with those of the matchers in `written` that still fit."""
+def _updated(written: Any, actual: Any, partly: bool) -> Any:
+    """`actual`, with those of the matchers in `written` that still fit.
+
+    Where checks compare only `partly`, a key that was left out stays out: it may be a random id.
+    """
     if reads_as_a_matcher(written) and _fits(actual, written):
         return written
     if reads_as_a_matcher(actual):
         return {"$one_of": [actual]}
     if isinstance(actual, dict):
         before = written if isinstance(written, dict) else {}
-        return {key: _updated(before.get(key), value) for key, value in actual.items()}
+        keys = [key for key in actual if partly and key in before] or actual
+        return {key: _updated(before.get(key), actual[key], partly) for key in keys}
     if isinstance(actual, list):
         items = dict(enumerate(written)) if isinstance(written, list) else {}
-        return [_updated(items.get(at), value) for at, value in enumerate(actual)]
+        return [_updated(items.get(at), value, partly) for at, value in enumerate(actual)]
     return actual
