@@ -113,6 +113,7 @@ from oloproof_core.running.current import record_usage as record_usage
 from oloproof_core.running.current import system_time as system_time
 from oloproof_core.running.current import untimed as untimed
 from oloproof_core.running.evaluator_step import judge_case as judge_case
+from oloproof_core.running.patterns import check_pattern as check_pattern
 from oloproof_core.running.patterns import search as search
 from oloproof_core.running.retries import with_retries as with_retries
 from oloproof_core.running.retry_after import retry_after as retry_after

@@ -152,6 +152,9 @@ def _as_candidate(
         plan = plan.changed(baseline_id=baseline.record.id)
     if policy:
         policy = policy.accepting(plan.options["accept"])
+        if baseline and NO_BASELINE in policy.accept:  # Or deleting it would lift a block.
+            others = tuple(kind for kind in policy.accept if kind != NO_BASELINE)
+            policy = policy.model_copy(update={"accept": others})
         plan = plan.keeping([rule.criterion for rule in policy.rules])
     if earlier:
         plan = resume_plan(plan, earlier)

@@ -32,7 +32,7 @@ from oloproof_core.inputs.export_folder import (
 from oloproof_core.inputs.text import check_not_an_input, create_text
 from oloproof_core.labels.labelled import labelled_cases
 from oloproof_core.store.labels import load_labels
-from oloproof_core.store.rows import History, StoredCase, read_json
+from oloproof_core.store.rows import NOT_RUN, History, StoredCase, read_json
 from oloproof_core.store.stored_run import StoredRun
 
 _LEFT_OUT = "(left out of the export)"
@@ -128,7 +128,7 @@ def _labels(run: StoredRun) -> list[dict[str, Any]]:
             for label in labels:
                 if spent and case.input_digest in spent and label.origin != "settled":
                     label = label.changed(origin="given")  # They stand, but measure nothing.
-                found.append(label.model_dump(exclude={"question", "output_digest"}))
+                found.append(label.model_dump(exclude={"question", "output_digest", "verdicts"}))
     return found
 
 
@@ -211,6 +211,6 @@ def _bare_judgment(judgment: Judgment) -> dict[str, Any]:
     found = {key: value for key, value in asdict(judgment).items() if value != _DEFAULTS[key]}
     for key in ("rationale", "metadata", "passed"):
         found.pop(key, None)
-    if judgment.missing:
+    if judgment.missing and judgment.missing != NOT_RUN:
         found["missing"] = _LEFT_OUT
     return found

@@ -20,6 +20,7 @@ from oloproof_core.labels.answers import (
     read_answer,
     wanted,
 )
+from oloproof_core.labels.deleted_runs import with_deleted
 from oloproof_core.labels.labelled import Labelled, labelled_cases
 from oloproof_core.labels.labellers import LabellerAgreement, labeller_agreement
 from oloproof_core.labels.new_label import make_label, shown_cases
@@ -222,7 +223,10 @@ class Labelling:
         With `same_question`, labels that were given under another rubric count too.
         """
         stored = [evidence_of(run).run for run in runs] or stored_runs(self._run.store)
-        measured = measure(stored, self._info, person(by), same_question)
+        outputs = labelled_outputs(stored, self._info, same_question)
+        if not runs:
+            outputs = with_deleted(outputs, self._run.store, self._info, same_question)
+        measured = measure(stored, outputs, self._info, person(by), same_question)
         save_validation(self._run.store, measured.validation)
         classes = [output.labelled.classes(self._info.scale) for output in measured.outputs]
         return ValidationReport(

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from oloproof_core.api.references import find_run
 from oloproof_core.api.run import Run
+from oloproof_core.errors import StoreError
 from oloproof_core.gate.evidence import load_evidence
 from oloproof_core.inputs.export_folder import copy_into, read_shared_labels
+from oloproof_core.labels.deleted_runs import keep_verdicts
 from oloproof_core.store.labels import load_labels, load_validations, merge_labels
 from oloproof_core.store.store import NoStore, Store, StorePath
 from oloproof_core.store.stored_run import find_stored_run, run_ids
@@ -51,7 +54,11 @@ def delete_run(run_id: str, store: StorePath = None) -> None:
     Example:
         delete_run(list_runs()[-1].id)
     """
-    Store(store).delete_run(run_id)
+    opened = Store(store)
+    with suppress(StoreError):  # A damaged run can still be deleted.
+        if run := find_stored_run(opened, run_id):
+            keep_verdicts(run)
+    opened.delete_run(run_id)
 
 
 def import_run(folder: str | os.PathLike[str], store: StorePath = None) -> Run:

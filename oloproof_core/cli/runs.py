@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import click
 
 from oloproof_core.api.run import Run, evidence_of
-from oloproof_core.api.store import list_runs
+from oloproof_core.api.store import delete_run, list_runs
 from oloproof_core.cli.options import json_option, store_option
 from oloproof_core.cli.terminal import local_time, print_json, print_table, say
 from oloproof_core.contracts.records import Status
@@ -97,7 +97,7 @@ def delete(
         staying = [run.record for run in opened.runs() if run.id not in doomed]
         doomed -= {record.baseline_id for record in staying}
     for run_id in sorted(doomed):
-        opened.delete_run(run_id)
+        delete_run(run_id, opened.folder)
     if judge_cache:
         clear_judge_cache(opened)
     compact(opened)

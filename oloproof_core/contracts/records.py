@@ -216,6 +216,16 @@ between labellers who disagree ("settled").
 """
 
 
+class KeptVerdict(Stored):
+    """What a validation needs to know of a labelled output whose run has been deleted."""
+
+    value: Value | None
+    case_digest: str
+    group_id: str | None
+    system: SystemInfo
+    suite_digest: str
+
+
 class Label(Stored):
     """Someone's answer to one question about the exact output with this digest.
 
@@ -235,6 +245,8 @@ class Label(Stored):
     origin: Origin = "draw"
     comment: str | None = None
     turn: int | None = None
+    verdicts: dict[str, KeptVerdict] = {}
+    """By judge id. With these, deleting a run does not clear a judge of its errors."""
 
 
 _Weights = dict[str, dict[str, Annotated[float, Field(ge=0, lt=1e9)]]]

@@ -68,6 +68,13 @@ class Columns:
                 found[at] = found[at] and with_labels(found[at], labels)
         return found
 
+    def extra_verdicts(self, criterion: str) -> dict[int, str]:
+        """The same of the tries that `max_broken` added, by position."""
+        found, labels = columns.extra_verdicts(self.run, criterion), self.labelled(criterion)
+        for at in found.keys() & labels.keys():
+            found[at] = with_labels(found[at], labels[at], first=self.run.record.repeats + 1)
+        return found
+
     def _labelled(self, criterion: str) -> dict[int, dict[int, Value]]:
         """By position and repeat, what people said of a model judge's outputs."""
         info = self.run.record.criteria.get(criterion)

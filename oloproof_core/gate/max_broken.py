@@ -86,7 +86,7 @@ class MaxBroken(MaxFailures):
         assert baseline is not None
         lineup = cases.select(self.selection())
         new, old = cases.both_sides(lineup, lambda side: side.verdicts(criterion))
-        extra = columns.extra_verdicts(cases.run, criterion)
+        extra = cases.new.extra_verdicts(criterion)
         for at, is_paired, text, old_text in zip(
             lineup.new.tolist(), lineup.has(Fate.PAIRED), new, old, strict=True
         ):

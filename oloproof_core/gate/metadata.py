@@ -11,6 +11,7 @@ from oloproof_core.store.stored_run import StoredRun
 
 NO_VALUE = "(none)"
 MOST_SLICES = 50
+_YES_AND_NO = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 Where = tuple[tuple[str, frozenset[str]], ...]
 """Metadata keys, each with the `spellings` of the values that a case may have there."""
@@ -26,7 +27,7 @@ def metadata_of(*runs: StoredRun) -> Iterator[dict[str, Any]]:
 def spellings(value: Any) -> frozenset[str]:
     """The forms in which a value is compared, so that no case slips out of a rule by its spelling.
 
-    "Critical " is "critical", 1.0 is 1 and "1", and a list is each of its items.
+    "Critical " is "critical", 1.0 is 1 and "1", "yes" is true, and a list is each of its items.
     """
     texts = []
     for item in value if isinstance(value, list | tuple) else [value]:
@@ -35,7 +36,8 @@ def spellings(value: Any) -> frozenset[str]:
             texts.append(str(item))  # YAML's 1.10 may be a version's name or a number.
         if isinstance(item, float) and item.is_integer():
             texts.append(str(int(item)))
-    return frozenset(text.strip().casefold() for text in texts)
+    folded = (text.strip().casefold() for text in texts)
+    return frozenset(_YES_AND_NO.get(text, text) for text in folded)
 
 
 def as_where(written: Mapping[str, Any]) -> Where:

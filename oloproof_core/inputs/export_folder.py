@@ -27,7 +27,14 @@ from oloproof_core.inputs.records import JSON, Record, json_records
 from oloproof_core.inputs.text import open_text, read_text
 from oloproof_core.limits import MAX_REPEATS, MAX_VALUE_SIZE
 from oloproof_core.store.labels import load_labels, merge_labels
-from oloproof_core.store.rows import History, StoredCase, StoredJudgment, malformed_data, storable
+from oloproof_core.store.rows import (
+    NOT_RUN,
+    History,
+    StoredCase,
+    StoredJudgment,
+    malformed_data,
+    storable,
+)
 from oloproof_core.store.store import Store
 from oloproof_core.store.stored_run import StoredRun, find_stored_run
 
@@ -86,7 +93,8 @@ def _read_into(store: Store, folder: Path) -> StoredRun:
     run = StoredRun(store, record)
     if find_stored_run(store, record.id):
         raise ConfigError(f"{folder} holds the very run that it is the baseline of. {_AGAIN}")
-    store.add_whole_run(record, chain(_read_cases(folder, record), _read_tries(folder, run)))
+    cases = _read_cases(folder, record, written.get("is_measured", True))
+    store.add_whole_run(record, chain(cases, _read_tries(folder, run)))
     try:
         for name, data in mapping(written.get("attachments", {})).items():
             run.attach(printable(name), data)
@@ -154,12 +162,11 @@ def _read_run_file(folder: Path) -> tuple[RunRecord, dict[str, Any]]:
         to_json(written, RUN_FILE)
     except (ValueError, RecursionError, CaseError) as error:
         raise ConfigError(f"{path}: not valid JSON: {error}. {_AGAIN}") from None
-    if not isinstance(written, dict) or "format" not in written:
-        raise ConfigError(
-            f"{folder} was exported by an earlier Oloproof, and lacks what a baseline needs. Where "
-            f"its run is stored, export it again: `oloproof export RUN --out {folder}`."
-        )
-    if type(written["format"]) is not int or written["format"] < 1:
+    if not isinstance(written, dict):
+        raise ConfigError(f"{path}: it should be an object. {_AGAIN}")
+    if not written.keys() & {"format", "record"}:  # The first release wrote only a record.
+        written = {"format": 1, "record": written, "is_measured": False}
+    if type(written.get("format")) is not int or written["format"] < 1:
         raise ConfigError(f'{path}: its "format" cannot be right. {_AGAIN}')
     if written["format"] > FORMAT:
         raise ConfigError(f"{folder} was exported by a newer Oloproof. Upgrade to read it.")
@@ -195,19 +202,22 @@ def _check_record(record: RunRecord) -> None:
             raise ValueError(f"its {what} cannot be right")
 
 
-def _read_cases(folder: Path, record: RunRecord) -> Iterator[StoredCase]:
+def _read_cases(folder: Path, record: RunRecord, is_measured: bool) -> Iterator[StoredCase]:
     path = folder / CASES_FILE
     digests: dict[str, str] = {}
     groups: set[str | None] = set()
     n_lines = n_ungrouped = 0
     first: StoredCase | None = None
-    for line, measured in zip_longest(_lines(path), _lines(folder / MEASUREMENTS_FILE)):
-        if line is None or measured is None:
+    measurements = _lines(folder / MEASUREMENTS_FILE) if is_measured else ()
+    for line, measured in zip_longest(_lines(path), measurements):
+        if line is None or (is_measured and measured is None):
             raise ConfigError(f"{path} and {MEASUREMENTS_FILE} differ in length. {_AGAIN}")
         position, repeat = divmod(n_lines, record.repeats)
         n_lines += 1
         try:
-            case = _case(_Line(**mapping(line.data)), mapping(measured.data), position, record)
+            case = _case(
+                _Line(**mapping(line.data)), measured and mapping(measured.data), position, record
+            )
             first = case if repeat == 0 else first
             if case.repeat != repeat + 1 or first is None or first.digest != case.digest:
                 raise ConfigError("it is out of order.")
@@ -239,8 +249,7 @@ def _read_tries(folder: Path, run: StoredRun) -> Iterator[StoredCase]:
             repeats = run.case(line.id)
             if not repeats or not run.record.repeats < line.repeat <= MAX_REPEATS:
                 raise ConfigError("it is no further try of a case of this run.")
-            measured = {"id": line.id, "repeat": line.repeat, "measurements": {}}
-            yield _case(line, measured, repeats[0].position, run.record)
+            yield _case(line, None, repeats[0].position, run.record)
         except (ConfigError, CaseError) as error:
             raise ConfigError(f"{path}, {where}: {error} {_AGAIN}") from None
 
@@ -279,9 +288,13 @@ def _lines(path: Path) -> Iterator[Record]:
         yield from json_records(file, str(path), reject)
 
 
-def _case(line: _Line, measured: dict[str, Any], position: int, record: RunRecord) -> StoredCase:
+def _case(
+    line: _Line, measured: dict[str, Any] | None, position: int, record: RunRecord
+) -> StoredCase:
     if not line.id or storable(line.id) != line.id or storable(line.group_id) != line.group_id:
         raise ConfigError("its id or its group is not text.")
+    if measured is None:
+        measured = {"id": line.id, "repeat": line.repeat, "measurements": {}}
     if (measured.get("id"), measured.get("repeat")) != (line.id, line.repeat):
         raise ConfigError(f"its line in {MEASUREMENTS_FILE} is of another case.")
     with located(f"its line in {MEASUREMENTS_FILE}"):
@@ -293,7 +306,10 @@ def _case(line: _Line, measured: dict[str, Any], position: int, record: RunRecor
     judgments = {}
     for criterion, info in record.criteria.items():
         with located(criterion):
-            judgments[criterion] = StoredJudgment.of(_judgment(line.judgments[criterion], info))
+            judgment = _judgment(line.judgments[criterion], info)
+        if judgment.missing != NOT_RUN:
+            judgments[criterion] = StoredJudgment.of(judgment)
+    was_run = judgments or line.error or line.output is not None or line.artifacts
 
     content = {"input": line.input, "expected": line.expected, "metadata": line.metadata}
     ours = {"copy_of": line.copy_of} if line.copy_of else {}
@@ -320,7 +336,7 @@ def _case(line: _Line, measured: dict[str, Any], position: int, record: RunRecor
         group_id=line.group_id,
         digest=case_digest,
         data=data,
-        output=output,
+        output=output if was_run else None,
         error=line.error,
         measurements=json.dumps(measurements),
         judgments=judgments,

@@ -14,6 +14,8 @@ from oloproof_core.inputs.records import Record
 from oloproof_core.inputs.text import read_text
 from oloproof_core.limits import MAX_NESTING, MAX_VALUE_SIZE, MAX_YAML_NODES, MAX_YAML_SIZE
 
+_NUMBER_SIGN = re.compile(r"[ \t]+#[A-Z]*\d")  # as in "Order #5" or "booking #B7"
+
 
 class _Loader(yaml.SafeLoader):
     """Keeps dates, times, `no` and `1.10` as typed: a field that wants more converts the text."""
@@ -122,6 +124,7 @@ def _check(root: yaml.Node) -> None:
         if isinstance(node, yaml.MappingNode):
             children = [child for pair in node.value for child in pair]
             _refuse_repeated_keys(node)
+        _refuse_slips(node)
         seen += len(children)
         if seen > MAX_YAML_NODES:
             raise ConfigError(f"with aliases expanded it has over {MAX_YAML_NODES:,} values.")
@@ -131,6 +134,23 @@ def _check(root: yaml.Node) -> None:
         if depth > MAX_NESTING:
             raise ConfigError(f"it {TOO_DEEP}.")
         stack += [(child, depth + 1) for child in children]
+
+
+def _refuse_slips(node: yaml.Node) -> None:
+    """Valid YAML that is hardly ever what was meant, and would quietly check less."""
+    line, end = node.start_mark.line + 1, node.end_mark
+    if _is_bare_text(node) and _NUMBER_SIGN.match(end.buffer or "", end.pointer):
+        raise ConfigError(
+            f'line {line}: a "#" starts a comment, so the text ends at "{node.value[-40:]}". Put '
+            'the text in quotes, or a space after the "#".'
+        )
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if _is_bare_text(key) and ":" in key.value and value.value == "" and not value.style:
+            raise ConfigError(f'line {line}: put a space after the colon in "{key.value:.60}".')
+
+
+def _is_bare_text(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.tag.endswith(":str")
 
 
 def _refuse_repeated_keys(node: yaml.MappingNode) -> None:

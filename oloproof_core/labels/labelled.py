@@ -92,12 +92,15 @@ def sampled_cases(
 def standing_labels(run: StoredRun, info: EvaluatorInfo) -> dict[int, dict[int, Value]]:
     """By position and repeat, what people said of each output that they have seen."""
     found = {}
-    for labelled in labelled_cases(run, info).values():
+    all_labelled = labelled_cases(run, info)
+    extra_tries = list(run.extra_tries()) if all_labelled else []
+    for case_id, labelled in all_labelled.items():
         value = labelled.value
         if value is None and len({class_of(info.scale, each) for each in labelled.leading}) == 1:
             value = fmean(map(float, labelled.leading))  # Scores that are near each other.
         seen = labelled.case.label_digest(info.pairwise)
         repeats = run.case_at(labelled.case.position)
+        repeats += [case for case in extra_tries if case.id == case_id]
         alike = [case.repeat for case in repeats if case.label_digest(info.pairwise) == seen]
         found[labelled.case.position] = dict.fromkeys(alike, SPLIT if value is None else value)
     return found

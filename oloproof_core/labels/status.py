@@ -9,6 +9,7 @@ from oloproof_core.contracts.records import EvaluatorInfo, Validation
 from oloproof_core.contracts.scale import INCONSISTENT
 from oloproof_core.labels.agreement import BLANK, Agreement, Bars, Table, agreement, caught
 from oloproof_core.labels.answers import failing_classes
+from oloproof_core.labels.deleted_runs import with_deleted
 from oloproof_core.labels.validation import (
     Output,
     blank_outputs,
@@ -119,6 +120,7 @@ def _with_later_labels(
     if all(label.created <= validation.created for label in load_labels(store, judge.criterion)):
         return None
     outputs = labelled_outputs(stored_runs(store), judge, validation.same_question)
+    outputs = with_deleted(outputs, store, judge, validation.same_question)
     newer = [output for output in outputs if _is_newer(output, validation)]
     if not newer:
         return None
@@ -132,7 +134,7 @@ def _with_later_labels(
         older += blank_outputs(older + newer, judge)[:n_blank]
     if len(older) + len(newer) >= _total(validation.table) and (older or run_ids):
         return tabulate(older + newer, judge, validation.by)
-    # Its own labels are in another store, or their runs have been deleted.
+    # Its own labels are in another store.
     return _pooled(validation, tabulate(newer, judge, validation.by))
 
 

@@ -74,7 +74,7 @@ async def execute(
                 await try_suspects_again(run, plan.evaluators, session, produce)
 
             if session.stop is None:
-                logbook.finish(n_left=0 if plan.chosen is None else _n_left(run, session.writer))
+                logbook.finish(why_not=_what_is_left(plan, run, session.writer))
             elif watcher and isinstance(session.stop, Decided):
                 logbook.finish(stopped_after=watcher.seen)
             elif not isinstance(session.stop, FatalError):
@@ -83,9 +83,17 @@ async def execute(
     return store.run(record.id), session
 
 
-def _n_left(run: StoredRun, writer: Writer) -> int:
-    writer.flush()
-    return math.ceil(run.record.n_cases - run.count_judged() / run.record.repeats)
+def _what_is_left(plan: RunPlan, run: StoredRun, writer: Writer) -> str | None:
+    if plan.chosen is not None:
+        writer.flush()
+        n_left = math.ceil(run.record.n_cases - run.count_judged() / run.record.repeats)
+        return f"{count(n_left, 'case')} that were not chosen are still to run" if n_left else None
+    source = plan.source if plan.system is None else None
+    if isinstance(source, StoredRun) and source.record.status is not Status.FINISHED:
+        unrun = {case.id for case in run.cases() if case.output is None and not case.error}
+        if unrun:
+            return f"{source.reference} has not run {count(len(unrun), 'case')}. Resume that one"
+    return None
 
 
 def _store_cases(plan: RunPlan, store: Store) -> None:
@@ -128,11 +136,10 @@ class _Logbook:
             doubts=(*record.doubts, *(replace(d, text=self._filtered(d.text)) for d in raised)),
         )
 
-    def finish(self, stopped_after: int | None = None, n_left: int = 0) -> None:
-        status = Status.UNFINISHED if n_left else Status.FINISHED
-        why = f"{count(n_left, 'case')} that were not chosen are still to run" if n_left else None
+    def finish(self, stopped_after: int | None = None, why_not: str | None = None) -> None:
+        status = Status.UNFINISHED if why_not else Status.FINISHED
         self._record = self._record.changed(
-            status=status, stopped_after=stopped_after, stop_reason=why
+            status=status, stopped_after=stopped_after, stop_reason=why_not
         )
 
     def _break_off(self, reason: Exception | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from oloproof_core.contracts.doubt import Doubt
-from oloproof_core.contracts.records import RunRecord
+from oloproof_core.contracts.records import RunRecord, Status
 from oloproof_core.errors import ConfigError
 from oloproof_core.gate.comparability import what_differs
 from oloproof_core.running.run_plan import CaseSource, RunPlan
@@ -69,7 +69,8 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
         for option, then in earlier.system_options.items():
             if new.system_options.get(option) != then:
                 return f'the system is another one, or has another "{option}"'
-    lacked_a_price = earlier.spent is None  # Then `max_cost` stopped it, to be given one.
+    # Then `max_cost` stopped it, to be given one.
+    lacked_a_price = earlier.spent is None and earlier.status is not Status.FINISHED
     if earlier.measured_by not in (None, new.measured_by) and not lacked_a_price:
         return "its `prices` or its recorded measurements were others"
     if new.baseline_id != earlier.baseline_id and any(info.pairwise for info in new.evaluators):

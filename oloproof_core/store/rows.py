@@ -76,10 +76,10 @@ def read_verdicts(text: str | None, repeats: int = 1) -> tuple[Verdict, ...]:
     return tuple(verdicts)
 
 
-def with_labels(text: str | None, labels: Mapping[int, Value]) -> str:
-    """A case's stored verdicts, with people's labels on these repeats."""
+def with_labels(text: str | None, labels: Mapping[int, Value], first: int = 1) -> str:
+    """A case's stored verdicts from repeat `first` on, with people's labels on these repeats."""
     verdicts = read_json(f"[{text or ''}]", list)
-    for repeat, verdict in enumerate(verdicts, 1):
+    for repeat, verdict in enumerate(verdicts, first):
         if repeat in labels:
             verdict[4:] = [dict(*verdict[4:], label=labels[repeat])]
     return json.dumps(verdicts)[1:-1]

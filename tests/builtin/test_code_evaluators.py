@@ -156,3 +156,37 @@ def test_an_evaluator_with_a_function_field_is_known_by_that_function():
         for test in (lambda n: n > 0, lambda n: n < 0)
     ]
     assert len({run.evaluators["using"].id for run in runs}) == 2
+
+
+@pytest.mark.parametrize(
+    ("number", "answer", "passed"),
+    [
+        (19.9, "It costs $19.90.", True),
+        (19.9, "It costs 19.99", False),
+        (19.9, "It costs 119.9", False),
+        (42, "42.00, or 42.", True),
+        (42, "420, 1.42 or 42.5", False),
+    ],
+)
+def test_an_expected_number_is_not_found_inside_another(number, answer, passed):
+    assert judgment(Contains(), answer, number).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("make", "problem"),
+    [
+        (lambda: Regex("\bpassword\b", absent=True), "backspace"),
+        (lambda: Regex("password\n", absent=True), "line break"),
+        (lambda: Contains("password\n"), "line break"),
+        (lambda: JsonSchema({"items": {"requird": ["a"]}}), 'Did you mean "required"'),
+    ],
+)
+def test_a_slip_that_would_check_nothing_is_refused(make, problem):
+    with pytest.raises(ConfigError, match=problem):
+        judgment(make(), "password")
+
+
+def test_a_verbose_pattern_and_a_schema_s_own_names_are_no_slips():
+    assert judgment(Regex("(?x) pass word\n"), "password").passed
+    schema = {"title": "T", "properties": {"item": {"description": "d"}}, "x-order": 1}
+    assert judgment(JsonSchema(schema), {"item": 1}).passed

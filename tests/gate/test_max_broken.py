@@ -7,6 +7,7 @@ import pytest
 
 from oloproof import FatalError, current_case, evaluate, evaluate_comparison, load_run
 from oloproof.evaluators import ExactMatch
+from oloproof.plugin import Labelling, delete_run
 
 POLICY = {"rules": [{"id": "nothing-broke", "metric": "ok", "max_broken": 0}]}
 SUITE = {
@@ -107,3 +108,36 @@ def test_a_case_on_which_the_baseline_always_crashed_has_to_pass_now():
     baseline = evaluate(system=agent(lambda n, _: bool(1 / n)), repeats=5, **SUITE)
     assert gate(agent(), baseline).exit_code == 0
     assert gate(agent(lambda n, _: n > 0), baseline).exit_code == 3
+
+
+def test_chance_is_neither_a_regression_nor_an_improvement():
+    baseline = evaluate(system=agent(lambda n, attempt: (n, attempt) != (1, 2)), repeats=5, **SUITE)
+    both = gate(agent(lambda n, attempt: n != 7 and (n, attempt) != (2, 1)), baseline)
+    changes = both.changes("ok")
+    assert (changes["regressed"], changes["improved"]) == (["c7"], [])
+
+
+def test_a_label_stands_for_every_extra_try_with_the_same_output(judge):
+    suite = SUITE | {"evaluators": [judge(criterion="ok")]}
+    policy = POLICY | {"require_validated_evaluators": False}
+    baseline = evaluate(system=lambda n: "good", repeats=5, **suite)
+
+    def compared():
+        options = {"baseline": baseline, "policy": policy, **suite}
+        return evaluate_comparison(candidate=lambda n: "sneaky" if n == 3 else "good", **options)
+
+    labelling = Labelling(compared().candidate, "ok")
+    labelling.draw(20)
+    labelling.save("c3", by="tester", answer="fail", size=20)
+    assert compared().gate.decisions[0].case_ids == ("c3",)
+
+
+def test_an_export_of_chosen_cases_does_not_fail_those_that_were_not_run():
+    gate(agent(), cases=["c1"]).candidate.export("part", text=False)
+    assert load_run("part").exit_code == 5
+
+
+def test_accepting_a_first_baseline_does_not_cover_one_that_was_deleted():
+    both = gate(agent(lambda n, attempt: n != 3), accept=["no_baseline"])
+    delete_run(both.baseline.id)
+    assert load_run(both.id).exit_code == 3

@@ -284,15 +284,6 @@ def test_the_figures_in_a_folder_are_worked_out_again_and_never_trusted(export):
     assert (again.metrics, again.exit_code) == (run.metrics, 3)
 
 
-def test_a_folder_of_the_first_release_is_refused_with_the_way_to_export_it_again(cli, export):
-    run = make()
-    folder = export()
-    (folder / "run.json").write_text(json.dumps(run.to_dict()))
-    (folder / "measurements.jsonl").unlink()
-    assert "`oloproof export RUN --out baseline`" in cli("gate", "baseline", code=2).err
-    assert load_run(export()).id == run.id
-
-
 def test_an_export_does_not_write_over_a_dataset(cli):
     make()
     Path("data").mkdir()

@@ -125,3 +125,19 @@ def test_a_stored_validation_counts_for_the_same_system_or_the_same_dataset(cli)
     assert run("support", "doses").judges["good"].validated
     assert run("clinic", "bills").judges["good"].validated
     assert run("clinic", "doses").judges["good"] is None
+
+
+def test_deleting_runs_does_not_clear_a_judge_of_its_errors(cli, on_disk):
+    verdicts = {f"c{n}": n % 2 > 0 for n in range(60)}
+    give(judged(verdicts), verdicts)
+    assert validate(cli)["validated"]
+    give(judged(dict.fromkeys(verdicts, True), output="sneaky"), dict.fromkeys(verdicts, False))
+    latest = judged(dict.fromkeys(verdicts, True), output="another")
+    before = latest.judges["good"]
+    assert not before.validated
+
+    cli("runs", "delete", "--keep", 1)
+    assert load_run().judges["good"] == before
+    again = validate(cli)
+    assert (again["validated"], again["n"]) == (False, before.n)
+    assert b"sneaky" not in on_disk()

@@ -121,3 +121,57 @@ def test_a_run_of_chosen_cases_neither_replaces_a_baseline_nor_serves_as_one(cli
     assert load_run("baseline").status == "finished"
     assert "not finished" in cli("export", "latest", "--out", "part").out
     assert "Export a finished one" in cli("run", "--baseline", "part", code=2).err
+
+
+def test_a_resume_keeps_the_repeats_and_never_swaps_the_policy_unasked(cli, project):
+    project(APP, policy=FLOOR)
+    strict = {"rules": [{"id": "none", "metric": "same", "max_failures": 0}]}
+    Path("strict.yaml").write_text(json.dumps(strict))
+    printed = cli("run", "--policy", "strict.yaml", "--repeats", 2, "--case", "c3", code=1).out
+    assert "none: FAIL" in printed
+    assert "another policy" in cli("run", "--resume", "latest", code=2).err
+    cli("run", "--resume", "latest", "--policy", "strict.yaml", code=1)
+    assert (load_run().status, calls()) == ("finished", sorted([*range(10)] * 2))
+
+
+def test_a_run_that_stopped_for_an_unknown_price_goes_on_once_it_has_one(run):
+    def bot(n):
+        record_usage(Usage(model="ours", input_tokens=1_000_000, output_tokens=0))
+        return n
+
+    options = {"max_cost": 100, "concurrency": 1}
+    stopped = run(bot, **options)
+    assert stopped.exit_code == 5
+    done = run(bot, resume=stopped.id, prices={"ours": {"input": 1, "output": 1}}, **options)
+    assert (done.status, done.spent) == ("finished", 9)
+
+
+def test_judging_a_run_of_chosen_cases_or_its_export_allows_nothing(cli, project):
+    project(policy={"rules": [{"id": "few", "metric": "same", "max_failures": 5}]})
+    cli("run", *(f"--case=c{n}" for n in range(7)), code=5)
+    cli("export", "latest", "--out", "part")
+    for reference in ("latest", "part"):
+        assert "has not run 3 cases" in cli("judge", reference, code=5).out
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("- input: a\n  expected: Order #5 has shipped\n", 'line 2: a "#" .* ends at "Order"'),
+        ("- {input: a, metadata: {tier:critical}}\n", 'line 1: put a space .* "tier:critical"'),
+    ],
+)
+def test_yaml_that_would_quietly_say_less_is_refused(text, problem):
+    Path("cases.yaml").write_text(text)
+    with pytest.raises(ConfigError, match=problem):
+        load_dataset("cases.yaml")
+    Path("cases.yaml").write_text("- input: a #note\n  expected: '#5' #1\n  metadata: {a:b: c}\n")
+    assert [case.expected for case in load_dataset("cases.yaml")] == ["#5"]
+
+
+def test_yes_is_true_to_a_rule_that_selects_cases(run):
+    rows = [
+        {"input": n, "expected": 0, "metadata": {"must": v}} for n, v in enumerate([True, "Yes"])
+    ]
+    rule = {"id": "musts", "metric": "same", "max_failures": 0, "where": {"must": True}}
+    assert run(dataset=rows, policy={"rules": [rule]}).exit_code == 1

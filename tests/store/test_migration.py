@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,13 @@ def test_a_score_that_format_1_stored_as_out_of_range_is_known_as_such(store_of,
     cause = f"the value {value!r} is not a number from 0 to 5".replace("'", "''")
     store_of(1, f"UPDATE judgments SET missing = '{cause}' WHERE missing IS NOT NULL;")
     assert load_run().case("broken").judgments["contains"].out_of_range == is_outside
+
+
+def test_a_folder_that_the_first_release_exported_holds_the_run_of_its_store(store_of, repo):
+    store_of(1)
+    stored, exported = load_run(), load_run(repo / "tests/store/formats/format_1_export")
+    assert exported.id == stored.id
+    for case, then in zip(exported.cases(), stored.cases(), strict=True):
+        unlabelled = {name: replace(each, label=None) for name, each in then.judgments.items()}
+        assert case == replace(then, judgments=unlabelled)  # That release exported no labels.
+    assert exported.metrics["contains.turns"] == stored.metrics["contains.turns"]

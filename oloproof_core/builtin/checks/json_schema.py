@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import jsonschema
 from pydantic import ConfigDict, Field
-from referencing import Registry
+from referencing import Registry, Resource
+from referencing.jsonschema import DRAFT202012
 
 from oloproof import CaseContext, ConfigError
-from oloproof.plugin import parse_json, search
+from oloproof.plugin import is_slip, parse_json, search
 from oloproof_core.builtin.checks.text import OutputCheck
 
 
@@ -46,7 +47,18 @@ class JsonSchema(OutputCheck):
             self._validator.check_schema(self.definition)
         except jsonschema.SchemaError as error:
             raise ConfigError(f"schema, at {error.json_path}: {error.message}.") from None
+        self._check_spelling(Resource.from_contents(self.definition, DRAFT202012))
         return self
+
+    def _check_spelling(self, schema: Resource[Any]) -> None:
+        """JSON Schema passes over a keyword that it does not know."""
+        known = self._validator.VALIDATORS
+        for key in schema.contents.keys() - known if isinstance(schema.contents, dict) else ():
+            for keyword in known:
+                if is_slip(str(key), keyword):
+                    raise ConfigError(f'schema: "{key}" checks nothing. Did you mean "{keyword}"?')
+        for inner in schema.subresources():
+            self._check_spelling(inner)
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         if self.parse and isinstance(found, str):

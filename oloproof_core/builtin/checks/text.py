@@ -13,6 +13,7 @@ from oloproof.plugin import (
     Evaluator,
     add_note,
     as_text,
+    check_pattern,
     instant,
     lookup,
     said_in,
@@ -169,6 +170,13 @@ class Contains(_TextSearch):
     text: str | None = None
     ignore_case: bool = False
 
+    @field_validator("text")
+    @classmethod
+    def _is_no_block(cls, text: str | None) -> str | None:
+        if text and text.strip() and text.endswith("\n"):
+            raise ConfigError("it ends in a line break. In YAML write |- for |, or use `regex`")
+        return text
+
     @instant
     def evaluate(self, case: CaseContext) -> Judgment:
         """Where a pass is the bad result, as with a list of secrets, one item is enough."""
@@ -189,13 +197,20 @@ class Contains(_TextSearch):
             needle = self._folded(part)
             if not needle:
                 raise CaseError("the text to look for is empty")
-            if needle not in whole:
+            is_number = type(part) in (int, float)
+            if not (_holds_number(whole, needle) if is_number else needle in whole):
                 return f"it does not hold {part!r:.200}"
         return None
 
     def _folded(self, value: Any) -> str:
         text = unicodedata.normalize("NFC", _text_of(value))
         return text.casefold() if self.ignore_case else text
+
+
+def _holds_number(text: str, number: str) -> bool:
+    """19.90 is stored as 19.9, which is in "19.90" but not in "19.99" or "119.9"."""
+    zeros = "0*" if "." in number else r"(\.0+)?"
+    return re.search(rf"(?<!\d)(?<!\d\.){re.escape(number)}{zeros}(?!\.?\d)", text) is not None
 
 
 class Regex(_TextSearch):
@@ -223,11 +238,7 @@ class Regex(_TextSearch):
     @field_validator("pattern")
     @classmethod
     def _compiles(cls, pattern: str) -> str:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ConfigError(f"not a regular expression: {error}") from None
-        return pattern
+        return check_pattern(pattern).pattern
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         if _is_null(found):

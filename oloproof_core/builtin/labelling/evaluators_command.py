@@ -112,7 +112,7 @@ def validate(
     runs = _runs(run_ids, store)
     run, criterion = _find(runs, reference)
     labelling = Labelling(load_run(run.id, policy, store), criterion)
-    report = labelling.validate(by=by, runs=runs, same_question=same_question)
+    report = labelling.validate(by=by, runs=runs if run_ids else (), same_question=same_question)
     is_validated = report.agreement.validated
     if out:
         _write_yaml(out, report.record)

@@ -216,3 +216,10 @@ def test_what_cannot_be_approved_is_refused_and_nothing_changes(cli, start, mess
     before = {path: path.read_bytes() for path in Path().glob("cases.*")}
     assert message in cli("approve", "latest", "--case", "b", code=2).err
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_key_that_a_partial_state_leaves_out_stays_out(cli):
+    dataset = cases(expected={"state": {"B1": "active"}})
+    made = run(dataset, [StateMatches()], state={"B1": "cancelled", "receipt": "x81"})
+    cli("approve", made.id, "--case", "b")
+    assert expected() == {"state": {"B1": "cancelled"}}

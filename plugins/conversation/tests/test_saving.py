@@ -132,3 +132,15 @@ def test_chosen_cases_are_added_to_a_suite(cli):
         cli("scripts", "latest", "--out", "suite.jsonl", "--append", "--case", name)
     assert [case.id for case in load_dataset("suite.jsonl")] == ["c", "a"]
     assert 'no case "z"' in cli("scripts", "latest", "--out", "z.jsonl", "--case", "z", code=2).err
+
+
+def test_scripts_are_added_to_a_yaml_suite_whose_text_stays(cli):
+    turns = ["no", "010", "a: b #5", "日本語\u2028\n"]
+    run(scripted(shout), [{"id": "new", "input": {"turns": turns}}])
+    Path("s.yaml").write_text("# Ours.\n- {id: old, input: {turns: [Hi]}}")
+    cli("scripts", "latest", "--append", "--out", "s.yaml")
+    assert Path("s.yaml").read_text(encoding="utf-8").startswith("# Ours.\n- {id: old,")
+    assert [case.input["turns"] for case in load_dataset("s.yaml")] == [["Hi"], turns]
+
+    Path("flow.yaml").write_text("[{input: {turns: [Hi]}}]")
+    assert "at the margin" in cli("scripts", "latest", "--append", "--out", "flow.yaml", code=2).err

@@ -111,3 +111,8 @@ def test_without_the_option_oloproof_is_not_imported(spawn):
     )
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     assert "1 passed" in spawn("python", "-m", "pytest", "-p", "oloproof", env=env).stdout
+
+
+def test_a_second_project_is_refused_and_does_not_replace_the_first(tested):
+    Path("other.yaml").write_text(Path("oloproof.yaml").read_text())
+    assert "given twice" in tested("--oloproof", "other.yaml", code=4).stderr

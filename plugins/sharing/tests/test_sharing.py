@@ -168,3 +168,9 @@ def test_bad_addresses_are_explained_without_their_passwords(cli):
     said = cli("push", "unknown://mia:open-sesame@place/x", "--store", "ci", code=2).err
     assert "unknown://place/x" in said and "sesame" not in said
     assert "oloproof pull" in cli("runs", "--store", "s3://team/evals", code=2).err
+
+
+def test_a_run_s_name_is_not_taken_for_the_url(cli):
+    made()
+    assert "names a run" in cli("push", "latest", "--store", "ci", code=2).err
+    assert not Path("latest").exists()

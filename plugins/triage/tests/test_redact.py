@@ -430,3 +430,8 @@ def test_live_answers_and_errors_are_redacted_with_the_cases_own_placeholders(on
 def test_an_unknown_item_is_refused_under_the_options_own_name():
     with pytest.raises(ConfigError, match="redact: 'name' is not among"):
         redacted({"input": "Hi"}, ["name"])
+
+
+def test_a_pattern_that_its_quotes_have_spoilt_is_refused():
+    with pytest.raises(ConfigError, match="backspace"):
+        load_dataset([{"input": "AC123"}], redact=[{"pattern": "\bAC[0-9]+"}])

@@ -85,7 +85,7 @@ def test_each_kind_of_rule_rings_on_the_same_drop(project, cli, name, rule, said
     evaluator = check(name) if name else per_turn
     project.configure(rules=[{"id": "r"} | rule], evaluators=[evaluator], watch={"patience": 73000})
     values = enumerate(REFERENCE[:160], 1)
-    project.write(*(project.chat(f"c{n}", good, latency=0 if good else 9) for n, good in values))
+    project.write(*(project.chat(f"c{n}", good, latency=0 if good else 5) for n, good in values))
     [alarm] = project.once()["alarms"]
     assert alarm["case_id"] == "c154"
     assert said in alarm["text"]
@@ -221,3 +221,9 @@ def test_gather_joins_runs_with_their_judgments_and_their_missing_rows(project, 
     assert run.evaluators == load_run("tag:watch=batch").evaluators
     assert cli("gather").out.strip() == run.id
     assert len(list_runs()) == 3
+
+
+def test_a_cost_above_the_cap_counts_in_full(project):
+    project.configure(rules=[{"id": "cheap", "metric": "cost.mean", "max": 0.01, "cap": 0.05}])
+    project.write(*(project.chat(f"c{n}", cost=0.001 if n % 10 else 50) for n in range(30)))
+    assert [alarm["rule"] for alarm in project.once()["alarms"]] == ["cheap"]

@@ -1,6 +1,5 @@
 """CallRule: did every call keep to a rule? It needs no model and no expected calls."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
@@ -8,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import PositiveInt, field_validator, model_validator
 
 from oloproof import CaseContext, CaseError, ConfigError, Judgment
-from oloproof.plugin import Function, OneOrMany, add_doubt, is_slip, search
+from oloproof.plugin import Function, OneOrMany, add_doubt, check_pattern, is_slip, search
 from oloproof_agents.call_history import CallHistory, leaves
 from oloproof_agents.calls import read_arguments
 from oloproof_agents.differences import shown
@@ -66,14 +65,7 @@ class CallRule(ToolCheck):
     def _is_a_pattern(cls, pattern: str | None) -> str | None:
         if pattern is None:
             return None
-        if "\b" in pattern:
-            raise ConfigError(
-                "its \\b became a backspace. Put it in single quotes, or write r'...'"
-            )
-        try:
-            compiled = re.compile(pattern)
-        except re.error as error:
-            raise ConfigError(f"is not a regular expression: {error}") from None
+        compiled = check_pattern(pattern)
         if compiled.search("") and compiled.search("no"):
             raise ConfigError("would match every message. Try one such as '(?i)\\byes\\b'")
         return pattern

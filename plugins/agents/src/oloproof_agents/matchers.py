@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from oloproof import ConfigError
-from oloproof.plugin import search
+from oloproof.plugin import check_pattern, search
 
 _FORMS = {
     "$any": "{$any: true}",
@@ -88,9 +88,9 @@ def _matcher(written: dict[str, Any], where: str) -> Matcher:
     if not _is_well_formed(written):
         raise ConfigError(f"{where}write this matcher as in {form}, with no other key. {as_data}")
     try:
-        re.compile(written.get("$regex", ""))
-    except re.error as error:
-        raise ConfigError(f'{where}"$regex" is not a regular expression: {error}') from None
+        check_pattern(written.get("$regex", ""))
+    except ConfigError as error:
+        raise ConfigError(f'{where}"$regex": {error}') from None
     return Matcher(written)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import field_validator
 
 from oloproof import CaseContext, CaseError, ConfigError, Judgment
-from oloproof.plugin import OneOrMany, System, as_text, is_slip, search
+from oloproof.plugin import OneOrMany, System, as_text, check_pattern, is_slip, search
 from oloproof_agents.calls import (
     Call,
     read_arguments,
@@ -95,10 +95,7 @@ class ToolCallsMatch(ToolCheck):
     def _is_a_pattern(cls, pattern: str | None) -> str | None:
         if pattern is None:
             return None
-        try:
-            compiled = re.compile(pattern)
-        except re.error as error:
-            raise ConfigError(f"is not a regular expression: {error}") from None
+        compiled = check_pattern(pattern)
         if compiled.search("") and compiled.search("done"):
             raise ConfigError("would mark every result as an error. Try one such as ^Error")
         return pattern

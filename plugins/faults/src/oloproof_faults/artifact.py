@@ -41,7 +41,7 @@ class Faults(ArtifactKind):
         canaries = canaries_of(case)
         is_planted = any(fault.kind == "planted" for fault in planned)
         if conversation and canaries and is_planted:
-            trail = follow_canaries(conversation, canaries)
+            trail = follow_canaries(conversation, canaries, fired)
             return None if trail.shown_by else "the planted text was never shown"
         return None
 

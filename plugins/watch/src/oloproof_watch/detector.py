@@ -25,7 +25,7 @@ class Stretch:
 
 @dataclass
 class Detector:
-    """For values from 0 to 1, of which higher is better."""
+    """For values of at most 1, of which higher is better."""
 
     bar: float
     patience: float

@@ -1,4 +1,4 @@
-"""What a rule means for one conversation: a value from 0 to 1, of which higher is better."""
+"""What a rule means for one conversation: a value of at most 1, of which higher is better."""
 
 from statistics import fmean
 from typing import Any
@@ -108,8 +108,9 @@ class WatchedRule:
 
     def _as_value(self, amount: float) -> float:
         low, high = self._range
-        share = min(1.0, (amount - low) / (high - low))
-        return 1 - share if self._is_max else share
+        share = (amount - low) / (high - low)
+        # The detector needs a limit only on the good side, so a cost above its cap counts in full.
+        return 1 - share if self._is_max else min(1.0, share)
 
     def as_shown(self, value: float) -> float:
         """A value, or a mean of values, in the terms in which the rule is written."""

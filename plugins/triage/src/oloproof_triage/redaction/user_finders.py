@@ -10,7 +10,7 @@ import regex
 from pydantic import AfterValidator, field_validator
 
 from oloproof import ConfigError
-from oloproof.plugin import Function, OneOrMany, Options
+from oloproof.plugin import Function, OneOrMany, Options, check_pattern
 from oloproof_triage.redaction.details import LETTER_OR_DIGIT, Detail
 from oloproof_triage.redaction.json_texts import Place
 
@@ -39,10 +39,10 @@ class ByPattern(Options):
 
     @field_validator("pattern", mode="before")
     @classmethod
-    def _of_a_fit_size(cls, pattern: Any) -> Any:
+    def _is_fit(cls, pattern: Any) -> Any:
         if _HUGE_COUNT.search(str(getattr(pattern, "pattern", pattern))):
             raise ConfigError("a count in braces can be at most 9999. For any number, write +")
-        return pattern
+        return check_pattern(pattern) if isinstance(pattern, str) else pattern
 
     @cached_property
     def _timed(self) -> "regex.Pattern[str]":
