@@ -128,7 +128,7 @@ def _labels(run: StoredRun) -> list[dict[str, Any]]:
             for label in labels:
                 if spent and case.input_digest in spent and label.origin != "settled":
                     label = label.changed(origin="given")  # They stand, but measure nothing.
-                found.append(label.model_dump(exclude={"question", "output_digest", "verdicts"}))
+                found.append(label.model_dump(exclude={"question", "output_digest"}))
     return found
 
 

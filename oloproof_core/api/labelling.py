@@ -20,7 +20,6 @@ from oloproof_core.labels.answers import (
     read_answer,
     wanted,
 )
-from oloproof_core.labels.deleted_runs import with_deleted
 from oloproof_core.labels.labelled import Labelled, labelled_cases
 from oloproof_core.labels.labellers import LabellerAgreement, labeller_agreement
 from oloproof_core.labels.new_label import make_label, shown_cases
@@ -33,7 +32,7 @@ from oloproof_core.labels.samples import (
     population,
     sample_of,
 )
-from oloproof_core.labels.status import recorded_agreement
+from oloproof_core.labels.status import check_nothing_is_forgotten, recorded_agreement
 from oloproof_core.labels.validation import Disagreement, blank_outputs, labelled_outputs, measure
 from oloproof_core.store.labels import load_labels, remove_label, save_labels, save_validation
 from oloproof_core.store.rows import StoredCase
@@ -222,11 +221,10 @@ class Labelling:
 
         With `same_question`, labels that were given under another rubric count too.
         """
-        stored = [evidence_of(run).run for run in runs] or stored_runs(self._run.store)
-        outputs = labelled_outputs(stored, self._info, same_question)
         if not runs:
-            outputs = with_deleted(outputs, self._run.store, self._info, same_question)
-        measured = measure(stored, outputs, self._info, person(by), same_question)
+            check_nothing_is_forgotten(self._run, self._info, self._bars)
+        stored = [evidence_of(run).run for run in runs] or stored_runs(self._run.store)
+        measured = measure(stored, self._info, person(by), same_question)
         save_validation(self._run.store, measured.validation)
         classes = [output.labelled.classes(self._info.scale) for output in measured.outputs]
         return ValidationReport(

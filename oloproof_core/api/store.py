@@ -8,10 +8,11 @@ from typing import Any
 
 from oloproof_core.api.references import find_run
 from oloproof_core.api.run import Run
-from oloproof_core.errors import StoreError
+from oloproof_core.errors import ConfigError, StoreError
 from oloproof_core.gate.evidence import load_evidence
+from oloproof_core.gate.policy import stored_policy
 from oloproof_core.inputs.export_folder import copy_into, read_shared_labels
-from oloproof_core.labels.deleted_runs import keep_verdicts
+from oloproof_core.labels.status import record_later_labels
 from oloproof_core.store.labels import load_labels, load_validations, merge_labels
 from oloproof_core.store.store import NoStore, Store, StorePath
 from oloproof_core.store.stored_run import find_stored_run, run_ids
@@ -55,9 +56,10 @@ def delete_run(run_id: str, store: StorePath = None) -> None:
         delete_run(list_runs()[-1].id)
     """
     opened = Store(store)
-    with suppress(StoreError):  # A damaged run can still be deleted.
+    with suppress(ConfigError, StoreError):  # A damaged run can still be deleted.
         if run := find_stored_run(opened, run_id):
-            keep_verdicts(run)
+            policy = stored_policy(run.record)
+            record_later_labels(run, policy.validations, policy.bars)
     opened.delete_run(run_id)
 
 

@@ -11,6 +11,7 @@ from oloproof_core.cli.evaluation import judging_flags, plan_project, result_of,
 from oloproof_core.cli.flags import flags_for, pairs
 from oloproof_core.cli.report_files import check_reports, prepare_reports, write_reports
 from oloproof_core.cli.summary import conclude, show_forecast
+from oloproof_core.contracts.doubt import NO_BASELINE
 from oloproof_core.contracts.records import RunRecord
 from oloproof_core.errors import ConfigError
 from oloproof_core.gate.policy import Policy, read_policy, stored_policy
@@ -92,13 +93,15 @@ def run(
 def _the_same_policy(policy: Policy, earlier: RunRecord) -> Policy:
     """The project's policy does not quietly replace one that --policy gave, nor an earlier text."""
     then = stored_policy(earlier)
-    now = policy.accepting(then.accept)
-    if then.rules and now.model_dump(exclude={"accept"}) != then.model_dump(exclude={"accept"}):
+    is_moot = {NO_BASELINE} if earlier.baseline_id else set()
+    accepts_more = set(policy.accept) - is_moot - set(then.accept)
+    differs = policy.model_dump(exclude={"accept"}) != then.model_dump(exclude={"accept"})
+    if then.rules and (accepts_more or differs):
         raise ConfigError(
             f"{earlier.id} began under another policy than what is now in {policy.name}. "
             "Say which is to decide it, with --policy."
         )
-    return now
+    return policy.accepting(then.accept)
 
 
 def _take_reading_flags(flags: dict[str, Any]) -> dict[str, Any]:

@@ -158,6 +158,8 @@ class RunRecord(Stored):
     """A digest of the system's code, as far as that is the user's own."""
     measured_by: str | None = None
     """A digest of the prices, and of any recorded measurements, that it was given."""
+    priced: tuple[str, ...] = ()
+    """A digest of each of those prices."""
     concurrency: int | None = None
     """How many cases the system had at once, which bears on its latency."""
     suite: SuiteInfo
@@ -216,16 +218,6 @@ between labellers who disagree ("settled").
 """
 
 
-class KeptVerdict(Stored):
-    """What a validation needs to know of a labelled output whose run has been deleted."""
-
-    value: Value | None
-    case_digest: str
-    group_id: str | None
-    system: SystemInfo
-    suite_digest: str
-
-
 class Label(Stored):
     """Someone's answer to one question about the exact output with this digest.
 
@@ -245,8 +237,6 @@ class Label(Stored):
     origin: Origin = "draw"
     comment: str | None = None
     turn: int | None = None
-    verdicts: dict[str, KeptVerdict] = {}
-    """By judge id. With these, deleting a run does not clear a judge of its errors."""
 
 
 _Weights = dict[str, dict[str, Annotated[float, Field(ge=0, lt=1e9)]]]

@@ -41,7 +41,8 @@ def _failed_by_chance(evidence: Evidence, criterion: str) -> set[int]:
     lenient = [rule for rule in rules if isinstance(rule, MaxBroken)]
     if len(lenient) < len(rules):
         return set()
-    return {position for rule in lenient for position in rule.cleared(evidence.cases)}
+    suspects = [each for rule in lenient for each in rule.suspects(evidence.cases).items()]
+    return {at for at, _ in suspects} - {at for at, is_cleared in suspects if not is_cleared}
 
 
 def _change(side: BadSide, now: tuple[Verdict, ...], before: tuple[Verdict, ...]) -> str | None:

@@ -71,14 +71,13 @@ class MaxBroken(MaxFailures):
             if tries.now and test.tries_due(tries)
         }
 
-    def cleared(self, cases: Cases) -> list[int]:
-        """The positions of the cases that failed a first try by what may be chance."""
+    def suspects(self, cases: Cases) -> dict[int, bool]:
+        """By position, for each case that was tried again, whether it failed only by chance."""
         found = list(self._cases(cases, (ERRORS_RERUN,)))
-        if is_worse_overall([case.tries for case in found if case.tries.now]):
-            return []
+        is_worse = is_worse_overall([case.tries for case in found if case.tries.now])
         test = BreakTest.for_suite(len(found))
         retried = (case for case in found if len(case.tries.now) > cases.run.record.repeats)
-        return [case.position for case in retried if _standing(test, case) == "pass"]
+        return {case.position: not is_worse and _standing(test, case) == "pass" for case in retried}
 
     def _cases(self, cases: Cases, wary: Wary) -> Iterator[_Case]:
         """Those that the criterion applies to, on either side."""

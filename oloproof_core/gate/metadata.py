@@ -36,8 +36,8 @@ def spellings(value: Any) -> frozenset[str]:
             texts.append(str(item))  # YAML's 1.10 may be a version's name or a number.
         if isinstance(item, float) and item.is_integer():
             texts.append(str(int(item)))
-    folded = (text.strip().casefold() for text in texts)
-    return frozenset(_YES_AND_NO.get(text, text) for text in folded)
+    folded = frozenset(text.strip().casefold() for text in texts)
+    return folded | {_YES_AND_NO[text] for text in folded & _YES_AND_NO.keys()}
 
 
 def as_where(written: Mapping[str, Any]) -> Where:

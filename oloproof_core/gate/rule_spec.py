@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     WithJsonSchema,
+    field_validator,
     model_validator,
 )
 
@@ -95,6 +96,18 @@ class RuleSpec(Options):
     """Only the cases with this metadata, as in {tier: critical}. A list gives several values."""
 
     _in_percent: bool = False
+
+    @field_validator("where")
+    @classmethod
+    def _with_spellings(cls, where: dict[str, Any]) -> dict[str, Any]:
+        """YAML's 1.10 may be a version's name, which storing the number alone would lose."""
+        found = dict(where)
+        for key, value in where.items():
+            items = list(value) if isinstance(value, list | tuple) else [value]
+            typed = [str(v) for v in items if isinstance(v, float) and str(v) != repr(v)]
+            if any(text not in items for text in typed):
+                found[key] = items + typed
+        return found
 
     @model_validator(mode="wrap")
     @classmethod

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from oloproof_core.analysis.judge_errors import Noticed, ScoreErrors, ShareErrors
 from oloproof_core.analysis.measures import Measure
-from oloproof_core.contracts.records import EvaluatorInfo, Validation
+from oloproof_core.contracts.records import EvaluatorInfo, Validation, now
 from oloproof_core.contracts.scale import INCONSISTENT
+from oloproof_core.errors import ConfigError
 from oloproof_core.labels.agreement import BLANK, Agreement, Bars, Table, agreement, caught
 from oloproof_core.labels.answers import failing_classes
-from oloproof_core.labels.deleted_runs import with_deleted
 from oloproof_core.labels.validation import (
     Output,
     blank_outputs,
@@ -18,8 +18,8 @@ from oloproof_core.labels.validation import (
     tabulate,
 )
 from oloproof_core.store.database import Database
-from oloproof_core.store.labels import load_labels, load_validations
-from oloproof_core.store.stored_run import StoredRun, stored_runs
+from oloproof_core.store.labels import load_labels, load_validations, save_validation
+from oloproof_core.store.stored_run import StoredRun, find_stored_run, stored_runs
 
 _PREFERENCE_AS_SCORE = {"candidate": 1.0, "tie": 0.5, INCONSISTENT: 0.5, "baseline": 0.0}
 
@@ -81,7 +81,26 @@ def known_validations(store: Database, from_files: Iterable[Validation]) -> list
 def judge_status(
     run: StoredRun, judge: EvaluatorInfo, from_files: Sequence[Validation], bars: Bars
 ) -> JudgeStatus | None:
-    """By the newest validation that a policy names, or that is of this system or this dataset."""
+    """By the validation that counts for this run, and the labels that were given since."""
+    validation = _that_counts(run, judge, from_files)
+    if validation is None:
+        return None
+    recorded = recorded_agreement(judge, validation, bars)
+    updated = _with_later_labels(run.store, judge, validation) if recorded.validated else None
+    if updated is None:
+        return JudgeStatus(judge, validation, recorded)
+    today = recorded_agreement(judge, updated, bars)
+    if not today.validated:
+        again = f"`oloproof evaluators validate {judge.criterion} --by NAME`"
+        advice = f"labels that were given after its validation have undone it. Run {again} again."
+        today = replace(today, advice=advice)
+    return JudgeStatus(judge, updated, today)
+
+
+def _that_counts(
+    run: StoredRun, judge: EvaluatorInfo, from_files: Sequence[Validation]
+) -> Validation | None:
+    """The newest that a policy names, or that is of this system or this dataset."""
     record = run.record
 
     def counts(validation: Validation) -> bool:
@@ -90,19 +109,33 @@ def judge_status(
         is_relevant = is_of_system or is_of_dataset or validation in from_files
         return validation.evaluator_id == judge.id and is_relevant
 
-    found = list(filter(counts, known_validations(run.store, from_files)))
-    if not found:
-        return None
-    recorded = recorded_agreement(judge, found[-1], bars)
-    updated = _with_later_labels(run.store, judge, found[-1]) if recorded.validated else None
-    if updated is None:
-        return JudgeStatus(judge, found[-1], recorded)
-    now = recorded_agreement(judge, updated, bars)
-    if not now.validated:
-        again = f"`oloproof evaluators validate {judge.criterion} --by NAME`"
-        advice = f"labels that were given after its validation have undone it. Run {again} again."
-        now = replace(now, advice=advice)
-    return JudgeStatus(judge, updated, now)
+    return next(filter(counts, reversed(known_validations(run.store, from_files))), None)
+
+
+def record_later_labels(run: StoredRun, from_files: Sequence[Validation], bars: Bars) -> None:
+    """Before a run is deleted, since its labels then have no verdicts to be held against."""
+    for judge in (info for info in run.record.evaluators if info.uses_model):
+        status = judge_status(run, judge, from_files, bars)
+        if status and status.validation != _that_counts(run, judge, from_files):
+            datasets = tuple(sorted({*status.validation.datasets, *dataset_names(run.record)}))
+            systems = tuple(sorted({*status.validation.systems, str(run.record.system)}))
+            kept = status.validation.changed(created=now(), datasets=datasets, systems=systems)
+            save_validation(run.store, kept)
+
+
+def check_nothing_is_forgotten(run: StoredRun, judge: EvaluatorInfo, bars: Bars) -> None:
+    """A judge that fell short is not cleared by deleting the runs that showed it."""
+    last = _that_counts(run, judge, ())
+    fell_short = last and not recorded_agreement(judge, last, bars).validated
+    if last and fell_short and _has_lost_runs(run.store, last):
+        raise ConfigError(
+            "this judge fell short on runs that are not in this store. To measure it without "
+            "them, name the runs to use with `oloproof evaluators validate --run`."
+        )
+
+
+def _has_lost_runs(store: Database, validation: Validation) -> bool:
+    return not all(find_stored_run(store, run_id) for run_id in validation.run_ids)
 
 
 def recorded_agreement(judge: EvaluatorInfo, validation: Validation, bars: Bars) -> Agreement:
@@ -120,7 +153,6 @@ def _with_later_labels(
     if all(label.created <= validation.created for label in load_labels(store, judge.criterion)):
         return None
     outputs = labelled_outputs(stored_runs(store), judge, validation.same_question)
-    outputs = with_deleted(outputs, store, judge, validation.same_question)
     newer = [output for output in outputs if _is_newer(output, validation)]
     if not newer:
         return None
@@ -132,9 +164,10 @@ def _with_later_labels(
     n_blank = sum(validation.table.get(BLANK, {}).values())
     if n_blank:
         older += blank_outputs(older + newer, judge)[:n_blank]
-    if len(older) + len(newer) >= _total(validation.table) and (older or run_ids):
+    is_whole = len(older) + len(newer) >= _total(validation.table) and (older or run_ids)
+    if is_whole and not _has_lost_runs(store, validation):
         return tabulate(older + newer, judge, validation.by)
-    # Its own labels are in another store.
+    # Its own labels are in another store, or their runs have been deleted.
     return _pooled(validation, tabulate(newer, judge, validation.by))
 
 
@@ -155,6 +188,7 @@ def _pooled(first: Validation, second: Validation) -> Validation:
         by_case=_sum(first.by_case or first.table, second.by_case or second.table),
         by_group=by_group,
         scores=first.scores + second.scores,
+        run_ids=tuple(sorted({*first.run_ids, *second.run_ids})),
     )
 
 

@@ -171,19 +171,16 @@ def _scores(outputs: list[Output], scale: Scale) -> tuple[tuple[float | None, fl
 
 
 def measure(
-    runs: Sequence[StoredRun],
-    outputs: list[Output],
-    judge: EvaluatorInfo,
-    by: str,
-    same_question: bool,
+    runs: Sequence[StoredRun], judge: EvaluatorInfo, by: str, same_question: bool
 ) -> Measured:
+    outputs = labelled_outputs(runs, judge, same_question)
     if all(output.label_classes(judge.scale) == [BLANK] for output in outputs):
         raise ConfigError(_no_labels(runs, judge))
     outputs += blank_outputs(outputs, judge)
     validation = tabulate(outputs, judge, by).changed(same_question=same_question)
 
     disagreements = []
-    for output in (each for each in outputs if each.case.data):  # A deleted one cannot be read.
+    for output in outputs:
         label, *others = sorted(set(output.label_classes(judge.scale)))
         verdict = class_of(judge.scale, output.verdict)
         # Whoever settles a split must not have seen the verdict on it.

@@ -71,7 +71,8 @@ def _obstacle(new: RunRecord, earlier: RunRecord) -> str | None:
                 return f'the system is another one, or has another "{option}"'
     # Then `max_cost` stopped it, to be given one.
     lacked_a_price = earlier.spent is None and earlier.status is not Status.FINISHED
-    if earlier.measured_by not in (None, new.measured_by) and not lacked_a_price:
+    only_adds_prices = lacked_a_price and set(earlier.priced) < set(new.priced)
+    if earlier.measured_by not in (None, new.measured_by) and not only_adds_prices:
         return "its `prices` or its recorded measurements were others"
     if new.baseline_id != earlier.baseline_id and any(info.pairwise for info in new.evaluators):
         return f"it was judged against {earlier.baseline_id}, which is not the baseline now"

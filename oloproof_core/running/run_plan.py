@@ -215,7 +215,8 @@ def _describe(
     prices = {model: price.model_dump() for model, price in (options["prices"] or {}).items()}
     # Traffic is of no commit, and `tag:branch=main` must not find it.
     tags = record.tags if record.suite.is_part else git_tags() | record.tags
-    record = record.changed(tags=tags, measured_by=digest([recorded, prices]))
+    priced = tuple(map(digest, prices.items()))
+    record = record.changed(tags=tags, measured_by=digest([recorded, prices]), priced=priced)
     if system is None:
         return record
     return record.changed(

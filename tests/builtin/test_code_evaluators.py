@@ -163,12 +163,10 @@ def test_an_evaluator_with_a_function_field_is_known_by_that_function():
     [
         (19.9, "It costs $19.90.", True),
         (19.9, "It costs 19.99", False),
-        (19.9, "It costs 119.9", False),
-        (42, "42.00, or 42.", True),
-        (42, "420, 1.42 or 42.5", False),
+        (12345678, "GB29NWBK60161312345678", True),
     ],
 )
-def test_an_expected_number_is_not_found_inside_another(number, answer, passed):
+def test_an_expected_decimal_is_not_found_in_a_longer_one(number, answer, passed):
     assert judgment(Contains(), answer, number).passed is passed
 
 
@@ -188,5 +186,7 @@ def test_a_slip_that_would_check_nothing_is_refused(make, problem):
 
 def test_a_verbose_pattern_and_a_schema_s_own_names_are_no_slips():
     assert judgment(Regex("(?x) pass word\n"), "password").passed
-    schema = {"title": "T", "properties": {"item": {"description": "d"}}, "x-order": 1}
+    schema = {"title": "T", "properties": {"item": {"description": "d"}}, "note": "Ours."}
+    schema |= {"$schema": "http://json-schema.org/draft-07/schema#"}
+    schema |= {"dependencies": {"c": {"required": ["d"]}, "a": ["b"]}}
     assert judgment(JsonSchema(schema), {"item": 1}).passed

@@ -137,7 +137,9 @@ def test_deleting_runs_does_not_clear_a_judge_of_its_errors(cli, on_disk):
     assert not before.validated
 
     cli("runs", "delete", "--keep", 1)
-    assert load_run().judges["good"] == before
-    again = validate(cli)
-    assert (again["validated"], again["n"]) == (False, before.n)
+    after = load_run().judges["good"]
+    assert (after.validated, after.n, after.estimate) == (False, before.n, before.estimate)
+    give(latest, dict.fromkeys(verdicts, True))
+    assert "fell short" in cli("evaluators", "validate", "good", "--by", "tester", code=2).err
+    assert validate(cli, "--run", "latest")["estimate"] == 1
     assert b"sneaky" not in on_disk()

@@ -175,3 +175,10 @@ def test_yes_is_true_to_a_rule_that_selects_cases(run):
     ]
     rule = {"id": "musts", "metric": "same", "max_failures": 0, "where": {"must": True}}
     assert run(dataset=rows, policy={"rules": [rule]}).exit_code == 1
+
+
+def test_a_stored_rule_keeps_the_spelling_of_a_version(run):
+    rule = "{id: musts, metric: same, max_failures: 0, where: {v: [1.9, 1.10]}}"
+    Path("release.yaml").write_text(f"rules: [{rule}]")
+    rows = [{"input": n, "expected": 0, "metadata": {"v": v}} for n, v in enumerate([1.9, "1.10"])]
+    assert run(dataset=rows, policy="release.yaml").exit_code == 1

@@ -6,12 +6,22 @@ from typing import Any, Self
 
 import jsonschema
 from pydantic import ConfigDict, Field
-from referencing import Registry, Resource
-from referencing.jsonschema import DRAFT202012
+from referencing import Registry
 
 from oloproof import CaseContext, ConfigError
 from oloproof.plugin import is_slip, parse_json, search
 from oloproof_core.builtin.checks.text import OutputCheck
+
+# Keywords under which schemas stand by the user's own names, and those that hold no schema.
+_BY_NAME = (
+    "properties",
+    "patternProperties",
+    "dependentSchemas",
+    "dependencies",
+    "$defs",
+    "definitions",
+)
+_DATA = ("const", "enum", "dependentRequired")
 
 
 class JsonSchema(OutputCheck):
@@ -47,18 +57,21 @@ class JsonSchema(OutputCheck):
             self._validator.check_schema(self.definition)
         except jsonschema.SchemaError as error:
             raise ConfigError(f"schema, at {error.json_path}: {error.message}.") from None
-        self._check_spelling(Resource.from_contents(self.definition, DRAFT202012))
+        self._check_spelling(self.definition)
         return self
 
-    def _check_spelling(self, schema: Resource[Any]) -> None:
+    def _check_spelling(self, schema: Any) -> None:
         """JSON Schema passes over a keyword that it does not know."""
         known = self._validator.VALIDATORS
-        for key in schema.contents.keys() - known if isinstance(schema.contents, dict) else ():
-            for keyword in known:
-                if is_slip(str(key), keyword):
-                    raise ConfigError(f'schema: "{key}" checks nothing. Did you mean "{keyword}"?')
-        for inner in schema.subresources():
-            self._check_spelling(inner)
+        for each in schema if isinstance(schema, list) else [schema]:
+            for key, value in each.items() if isinstance(each, dict) else ():
+                meant = [word for word in known if len(word) > 3 and is_slip(str(key), word)]
+                if meant and key not in known:
+                    raise ConfigError(f'schema: "{key}" checks nothing. Did you mean "{meant[0]}"?')
+                if key in _BY_NAME and isinstance(value, dict):
+                    self._check_spelling(list(value.values()))
+                elif key in known and key not in _DATA:
+                    self._check_spelling(value)
 
     def _fault(self, found: Any, case: CaseContext) -> str | None:
         if self.parse and isinstance(found, str):

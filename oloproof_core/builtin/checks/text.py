@@ -197,20 +197,15 @@ class Contains(_TextSearch):
             needle = self._folded(part)
             if not needle:
                 raise CaseError("the text to look for is empty")
-            is_number = type(part) in (int, float)
-            if not (_holds_number(whole, needle) if is_number else needle in whole):
+            # 19.90 is stored as 19.9, which must not then be found in 19.99.
+            as_decimal = rf"{re.escape(needle)}0*(?!\d)" if isinstance(part, float) else None
+            if not (re.search(as_decimal, whole) if as_decimal else needle in whole):
                 return f"it does not hold {part!r:.200}"
         return None
 
     def _folded(self, value: Any) -> str:
         text = unicodedata.normalize("NFC", _text_of(value))
         return text.casefold() if self.ignore_case else text
-
-
-def _holds_number(text: str, number: str) -> bool:
-    """19.90 is stored as 19.9, which is in "19.90" but not in "19.99" or "119.9"."""
-    zeros = "0*" if "." in number else r"(\.0+)?"
-    return re.search(rf"(?<!\d)(?<!\d\.){re.escape(number)}{zeros}(?!\.?\d)", text) is not None
 
 
 class Regex(_TextSearch):

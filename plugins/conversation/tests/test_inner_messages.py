@@ -93,3 +93,11 @@ def test_a_log_s_history_may_repeat_the_calls_of_earlier_turns():
     ]
     (case,) = load_dataset(rows, "turns")
     assert turns_of(case) == [(["find"], "Draft."), ([], "Bye.")]
+
+
+def test_a_second_call_of_one_tool_is_not_taken_for_the_first():
+    replies = [reworded("Yes", "refund")[:4], reworded("Thanks", "refund")]
+    replies[1][1]["content"][0]["input"] = {"order": "B"}
+    script = [{"input": {"turns": ["Yes", "Thanks"]}}]
+    (case,) = no_refund(system=scripted(lambda _: replies.pop(0)), dataset=script).cases()
+    assert [calls for calls, _ in turns_of(case)] == [["refund"], ["unknown"]]

@@ -79,19 +79,19 @@ def read_reply(
     reply: Any,
     happened: Sequence[Message] = (),
     declared: Collection[str] | None = None,
-    called: Collection[str] = (),
+    earlier: Sequence[dict[str, Any]] = (),
     asked: Asked = None,
 ) -> Reply:
     """Read what `chat` returned, after what it had already reported as it `happened`.
 
-    `declared` are the assistant's tools, and `called` those that earlier turns called. Raises
+    `declared` are the assistant's tools, and `earlier` the calls of earlier turns. Raises
     CaseError for anything that cannot be recorded.
     """
     whole = None
     if isinstance(reply, Excerpt):
         reply, whole = reply
     is_blank = isinstance(reply, str) and not reply.strip()
-    transcript = Transcript(called)
+    transcript = Transcript(earlier)
     if isinstance(reply, str):
         transcript.open_turn(None)  # so that a text of nothing but thoughts is an empty answer
     try:
@@ -99,7 +99,7 @@ def read_reply(
         messages = _messages(items, asked)
         if whole is not None:
             messages = _with_rest_of(whole, messages, asked)
-        explained = {*called, *tools_called([*happened, *messages])}
+        explained = {call["name"] for call in earlier} | tools_called([*happened, *messages])
         if UNKNOWN_CALL not in messages:
             messages += _unread_calls([*items, whole], declared, explained)
         transcript.extend(each for each in happened if each.role != "system")

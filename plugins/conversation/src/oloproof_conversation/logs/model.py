@@ -126,5 +126,5 @@ def reply_to(asked: Asked, returned: list[Message]) -> list[Message]:
         if not start and "assistant" not in opening:
             start = find(lambda text: True, users)
         # That is a guess, which only a reader who knows the earlier turns can check.
-        earlier = [Message("earlier", None, m.tool) for m in returned[:start] if m.role == "call"]
+        earlier = [m._replace(role="earlier") for m in returned[:start] if m.role == "call"]
     return earlier + [message for message in returned[start:] if message.role != "user"]

@@ -1,6 +1,6 @@
 """From messages to the turns of `conversation/v1`."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,7 +18,7 @@ class Transcript:
     """A conversation, built from its messages in order. Each user message opens a turn.
 
     Args:
-        called: The tools that were called before its first message.
+        earlier: The calls that were made before its first message.
 
     Example:
         >>> transcript = Transcript()
@@ -27,7 +27,7 @@ class Transcript:
         [{'index': 1, 'asked': 'Hi', 'answer': 'Hello'}]
     """
 
-    def __init__(self, called: Iterable[str] = ()) -> None:
+    def __init__(self, earlier: Iterable[dict[str, Any]] = ()) -> None:
         self.turns: list[dict[str, Any]] = []
         """The turns so far. Until `artifact` joins them, "answer" is a list of texts."""
         self.usage: list[dict[str, Any] | None] = []
@@ -37,7 +37,9 @@ class Transcript:
         self._system: list[str] = []
         self._standing_prompt: str | None = None
         self._notices: list[str] = []  # system messages that wait for their turn
-        self._called = set(called)
+        self._arguments: dict[str | None, list[Any]] = defaultdict(list)  # of all calls, by tool
+        for call in earlier:
+            self._arguments[call["name"]].append(call.get("arguments"))
         self._open_calls = _OpenCalls()
         self._usage_places: dict[str, int] = {}  # of this turn's model calls that have a name
         self._is_cut = False
@@ -67,8 +69,7 @@ class Transcript:
             elif message.role == "error":
                 self._add_error(message)
             elif message.role == "earlier":
-                if message.tool not in self._called:  # Then it may well be this turn's.
-                    self._add_call({"name": UNKNOWN_TOOL})
+                self._check_is_earlier(message)
             else:
                 self._add_outcome(message)
 
@@ -171,12 +172,17 @@ class Transcript:
         _update(call, message)
         self._open_calls.add(call, message._replace(tool=call["name"]))
 
+    def _check_is_earlier(self, call: Message) -> None:
+        """If no such call is known, it may well be this turn's."""
+        if not any(each in (None, call.value) for each in self._arguments[call.tool]):
+            self._add_call({"name": UNKNOWN_TOOL})
+
     def _add_call(self, call: _Call) -> _Call:
         turn = self._current()
         calls = turn.setdefault("tool_calls", [])
         turn.setdefault("order", []).append({"call": len(calls)})
         calls.append(call)
-        self._called.add(call["name"])
+        self._arguments[call["name"]].append(call.get("arguments"))
         return call
 
     def _add_outcome(self, message: Message) -> None:
