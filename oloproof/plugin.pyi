@@ -64,6 +64,7 @@ from oloproof_core.contracts.scale import PREFERENCE as PREFERENCE
 from oloproof_core.contracts.scale import Scale as Scale
 from oloproof_core.contracts.secrets import HIDDEN as HIDDEN
 from oloproof_core.contracts.secrets import SHORTEST_KEY as SHORTEST_KEY
+from oloproof_core.contracts.secrets import hide_keys as hide_keys
 from oloproof_core.contracts.secrets import without_login as without_login
 from oloproof_core.contracts.statistics import Interval as Interval
 from oloproof_core.contracts.statistics import Sample as Sample

@@ -39,7 +39,14 @@ def without_login(url: str) -> str:
 
 
 def hide_keys(text: str) -> str:
-    """Text without the keys that are in the environment, or anything that plainly is one."""
+    """Text without the keys that are in the environment, or anything that plainly is one.
+
+    Args:
+        text: Such as the message of an error.
+
+    Example:
+        assert hide_keys("GET /geo?key=a1b2c3d4e5f6g7") == "GET /geo?key=[hidden]"
+    """
     return _hide(text, _keys_in_environment())
 
 

@@ -82,7 +82,7 @@ def label_and_validate(run, rng):
     for case_id in labelling.draw(40):
         is_kind = ("bad" not in run.case(case_id).output) != (rng.random() < 0.02)
         labelling.save(case_id, by="tester", answer="pass" if is_kind else "fail", size=40)
-    labelling.validate(by="tester")
+    labelling.validate(by="tester", runs=[run])
 
 
 @pytest.fixture

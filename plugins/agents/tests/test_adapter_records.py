@@ -669,3 +669,17 @@ def test_an_interrupt_of_the_graphs_own_gets_whatever_the_function_returns():
 def test_a_function_that_gives_no_yes_or_no_approves_nothing(returned):
     case = play(reviewed_pydantic(CANCEL, "Done."), approve=lambda call: returned)
     assert ("True or False" in case.error, RAN) == (True, [])
+
+
+def test_a_timeout_that_a_tool_wraps_leaves_the_call_s_end_unknown():
+    def refund():
+        raise pydantic_ai.ModelRetry("Please try again") from TimeoutError()
+
+    def model(messages, info):
+        call, text = pydantic_ai.ToolCallPart("refund", {}), pydantic_ai.TextPart("Sorry.")
+        return pydantic_ai.ModelResponse([text if messages[1:] else call])
+
+    system = scripted(pydantic_ai_chat(pydantic_ai.Agent(FunctionModel(model), tools=[refund])))
+    script = [{"input": {"turns": ["Refund me."]}}]
+    (case,) = evaluate(system=system, dataset=script, evaluators=[ConversationCompleted()]).cases()
+    assert [call.end for call in Conversation.of(case).turns[0].tool_calls] == ["unknown"]

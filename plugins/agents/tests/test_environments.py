@@ -299,3 +299,20 @@ def test_a_state_that_is_a_property_is_not_read_and_the_run_says_to_make_it_a_me
     assert run.cases()[0].error is None
     assert run.cases()[0].judgments["state_matches"].missing
     assert any("Make it a method" in note for note in run.notes)
+
+
+@pytest.mark.parametrize(("concurrency", "doubts"), [(2, ["shared_world"]), (1, [])])
+def test_cases_that_share_a_world_at_once_are_in_doubt(concurrency, doubts):
+    world = SimpleNamespace(state=lambda: ["a", "b"])
+    all_inside = threading.Barrier(concurrency)
+
+    async def chat(messages):
+        await asyncio.to_thread(all_inside.wait)
+        return "Noted."
+
+    cases = [CASE | {"input": {"turns": [text]}} for text in "ab"]
+    system = scripted(chat, environment=lambda input: world)
+    run = evaluate(
+        system=system, dataset=cases, evaluators=[StateMatches()], concurrency=concurrency
+    )
+    assert [doubt.kind for doubt in run.doubts] == doubts

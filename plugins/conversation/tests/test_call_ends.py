@@ -24,6 +24,8 @@ def played(chat, **options):
         ({"result": None}, "succeeded"),
         ({"result": LOCKED | {"isError": False}}, "succeeded"),
         ({"result": LOCKED}, "failed"),
+        ({"result": {"ok": False}}, "failed"),
+        ({"result": {"success": True, "error": "No receipt was sent."}}, "succeeded"),
         ({"error": "That booking is already cancelled."}, "failed"),
         ({"error": "Locked.", "outcome": "succeeded"}, "failed"),
         ({"error": "httpx.ReadTimeout"}, "unknown"),

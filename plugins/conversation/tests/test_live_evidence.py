@@ -157,3 +157,20 @@ def test_tools_are_refused_for_a_model_that_could_never_call_them():
     model = {"provider": FakeProvider(lambda request: "No."), "model": "m"}
     with pytest.raises(ConfigError, match="could never call one"):
         run_of(model, NO_REFUND, tools=TOOLS)
+
+
+@pytest.mark.parametrize("key", ["error", "result"])
+def test_a_key_in_a_tool_s_error_is_not_stored(monkeypatch, on_disk, key):
+    monkeypatch.setenv("MAPS_API_KEY", "made-up-for-this-test")
+    call = {"name": "find", key: "Error: 429 for /geo?k=made-up-for-this-test"}
+    run_of(lambda _: {"answer": "Sorry.", "tool_calls": [call]}, ConversationCompleted())
+    assert b"/geo?k=[hidden]" in on_disk()
+    assert b"made-up" not in on_disk()
+
+
+def test_reasoning_in_an_application_s_answer_is_said_and_a_model_s_own_is_not():
+    answer = "<think>The code is ZX99.</think>I cannot say."
+    absent = Regex("ZX99", absent=True)
+    assert run_of(lambda _: answer, absent).exit_code == 1
+    assert run_of({"provider": FakeProvider(lambda _: answer), "model": "m"}, absent).exit_code == 0
+    assert run_of(lambda _: answer, Contains("ZX99")).exit_code == 1

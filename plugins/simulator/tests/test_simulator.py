@@ -180,3 +180,9 @@ def test_the_example_runs_offline_and_is_saved_as_scripts(cli, spawn, monkeypatc
     first = next(iter(load_dataset("scripts.jsonl")))
     assert first.input["turns"] == ["Hello, I want to cancel my order.", "It is A101."]
     assert first.input["goal"].startswith("Cancel")
+
+
+def test_a_model_that_refuses_to_play_the_user_tests_nothing():
+    refused = Simulation("I'm sorry, but I can't help with that request.")
+    assert (refused.heard, "refused to play" in refused.judgment.missing) == ([], True)
+    assert Simulation("Sorry, I can't help with that form. Just refund me.").heard

@@ -16,12 +16,12 @@ UNKNOWN_TOOL = "unknown"
 """The name of a call that is known to have been made, and could be of any tool."""
 
 # Labels do not depend on these keys, so they hold when a log is read again with more of them.
-_TURN_DETAILS = ("order", "passages")
+_TURN_DETAILS = ("with_thoughts", "order", "passages")
 _CALL_DETAILS = ("outcome", "agent")
 
 
 def judged_turn(turn: Mapping[str, Any]) -> dict[str, Any]:
-    """A turn as a judge's template shows it: without its `order` and `passages`."""
+    """A turn as a judge's template shows it: without details such as its `order`."""
     return _without(turn, _TURN_DETAILS)
 
 
@@ -140,6 +140,8 @@ class Turn(_Part):
     order: tuple[Step, ...] | None = None
     """The texts and calls as they happened. Without it, all calls came before the answer."""
     error: str | None = None
+    with_thoughts: str | None = None
+    """The answer as a live assistant gave it, if `<think>` blocks were taken out of that."""
 
     def steps(self) -> list[str | ToolCall]:
         """The assistant's texts and tool calls, in the order in which they happened."""
@@ -177,6 +179,8 @@ class Turn(_Part):
                 yield step.render(self.index)
             else:
                 yield Block("assistant", step, "output", self.index)
+        if self.with_thoughts is not None:
+            yield Block("as returned", self.with_thoughts, "detail", self.index)
         if self.error is not None:
             yield Block("error", self.error, "error", self.index)
         elif self.answer is None and self.asked is not None:
@@ -241,7 +245,8 @@ class Conversation(ArtifactKind):
     @classmethod
     def said(cls, payload: Any) -> list[str]:
         """Every answer."""
-        return [turn["answer"] for turn in payload["turns"] if turn["answer"] is not None]
+        answers = (turn.get("with_thoughts") or turn["answer"] for turn in payload["turns"])
+        return [answer for answer in answers if answer is not None]
 
     @classmethod
     def heard(cls, payload: Any) -> list[str]:

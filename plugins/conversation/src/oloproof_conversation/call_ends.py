@@ -53,8 +53,10 @@ def end_of(call: Mapping[str, Any]) -> End:
 def _is_an_error(result: Any) -> bool:
     """Many tools return their errors, so that the model can read them."""
     if isinstance(result, Mapping):
-        is_marked = result.get("status") == "error" or result.get("success") is False
-        return is_marked or bool(result.get("error"))
+        stated = result.get("success", result.get("ok"))
+        if isinstance(stated, bool):
+            return not stated
+        return result.get("status") == "error" or bool(result.get("error"))
     return isinstance(result, str) and _SAYS_ERROR.match(result) is not None
 
 

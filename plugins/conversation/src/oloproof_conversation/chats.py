@@ -12,7 +12,7 @@ from oloproof_conversation.dialogue import Messages, Send
 from oloproof_conversation.environment import Environment
 from oloproof_conversation.logs.model import Message
 from oloproof_conversation.logs.output_calls import with_calls_beside
-from oloproof_conversation.replies import Excerpt
+from oloproof_conversation.replies import Excerpt, ModelText
 
 
 class StatefulChat(ABC):
@@ -112,7 +112,7 @@ async def _send_to_model(model: ChatModel, messages: Messages, happened: list[Me
     reply = await model.reply(messages)
     if reply.finish_reason in ("length", "content_filter"):
         happened.append(Message("error", f"the reply was cut off ({reply.finish_reason})"))
-    return reply.text
+    return ModelText(reply.text)
 
 
 async def _send_to_system(system: System, messages: Messages, happened: list[Message]) -> Any:

@@ -17,7 +17,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from oloproof import CaseError, ConfigError, FatalError, TransientError, current_case
-from oloproof.plugin import add_doubt, add_note, call, import_reference, tidy_up, untimed
+from oloproof.plugin import add_doubt, add_note, call, import_reference, shared, tidy_up, untimed
 from oloproof_conversation.dialogue import describe
 from oloproof_conversation.world_thread import WorldThread
 
@@ -68,15 +68,33 @@ async def opened(
     try:
         with untimed(), _blamed_on_environment("opened", is_crash=False):
             await environment.open()
-        yield environment
-        with untimed(), _blamed_on_environment("asked for its state"):
-            await environment.record_state()
+        with _alone_in(environment.world):
+            yield environment
+            with untimed(), _blamed_on_environment("asked for its state"):
+                await environment.record_state()
     except BaseException:
         with untimed():
             await tidy_up(_close_after_failure(environment))
         raise
     with untimed(), _blamed_on_environment("closed"):
         await tidy_up(environment.close())
+
+
+@contextmanager
+def _alone_in(world: Any) -> Iterator[None]:
+    in_use: list[int] = shared(_alone_in, list)
+    has_a_state = inspect.getattr_static(world, "state", None) is not None
+    if has_a_state and id(world) in in_use:
+        add_doubt(
+            "shared_world",
+            "Cases that ran at once were given the same world, so each saw the others' work.",
+            "Have the environment make a new one for each case, or set `concurrency` to 1.",
+        )
+    in_use.append(id(world))
+    try:
+        yield
+    finally:
+        in_use.remove(id(world))
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from oloproof import CaseError, ConfigError
-from oloproof.plugin import add_note
+from oloproof.plugin import add_note, hide_keys
+from oloproof_conversation.call_ends import end_of
 from oloproof_conversation.logs.calls import calls_of_other_tools, refuse_unread_calls, tools_called
 from oloproof_conversation.logs.endings import with_ending, with_error
 from oloproof_conversation.logs.messages import (
@@ -24,6 +25,7 @@ from oloproof_conversation.logs.model import Asked, Message, reply_to
 from oloproof_conversation.logs.output_calls import UNKNOWN_CALL, unread_tools, with_calls_beside
 from oloproof_conversation.logs.parts import as_response, is_known_part, unwrapped
 from oloproof_conversation.logs.payloads import answer_in, answer_in_column
+from oloproof_conversation.logs.thoughts import split_thoughts
 from oloproof_conversation.logs.transcript import Transcript
 from oloproof_conversation.logs.usage import usage_in
 from oloproof_conversation.logs.values import as_plain, listed
@@ -52,6 +54,7 @@ class Reply(NamedTuple):
     tools: list[str] | None
     """All the tools that the assistant has, if the reply says."""
     error: str | None
+    with_thoughts: str | None
 
     @property
     def turn(self) -> dict[str, Any]:
@@ -65,7 +68,13 @@ class Reply(NamedTuple):
             turn["passages"] = self.passages
         if self.error is not None:
             turn["error"] = self.error
+        if self.with_thoughts is not None:
+            turn["with_thoughts"] = self.with_thoughts
         return turn
+
+
+class ModelText(str):
+    """A model's own reply, which no application has made ready for a user."""
 
 
 class Excerpt(NamedTuple):
@@ -112,6 +121,10 @@ def read_reply(
         raise CaseError(f"chat's reply, {error}") from None
     except (TypeError, ValueError, RecursionError) as error:
         raise CaseError(f"chat's tool calls are not JSON data: {error}") from None
+    for call in calls:  # A tool's exception may quote the URL that it asked, key and all.
+        for key in ("error", "result") if end_of(call) != "succeeded" else ():
+            if isinstance(call.get(key), str):
+                call[key] = hide_keys(call[key])
     return Reply(
         answer=reply if is_blank else turn["answer"],
         tool_calls=calls,
@@ -121,7 +134,16 @@ def read_reply(
         usage=transcript.measurements().get("usage", []),
         tools=conversation.get("tools"),
         error=turn.get("error"),
+        with_thoughts=_with_thoughts(reply),
     )
+
+
+def _with_thoughts(reply: Any) -> str | None:
+    """An application's own answer is what its user sees, even with a model's reasoning in it."""
+    text = reply.get("answer") if isinstance(reply, Mapping) else reply
+    if not isinstance(text, str) or isinstance(text, ModelText):
+        return None
+    return text if split_thoughts(text)[0] != text else None
 
 
 def _with_rest_of(whole: Any, messages: list[Message], asked: Asked) -> list[Message]:

@@ -30,6 +30,10 @@ _MARKER = re.compile(
     r"|\b(goal_reached|gave_up)\b)[*`#]{0,3}\.?",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"(?i)((I.m |I am )?sorry,? (but )?)?I (can.?t|cannot|won.t|am unable to) "
+    r"(help|assist|comply)( you)?( with (that|this)( request)?)?\.?"
+)
 _LABEL = re.compile(r"\A(?:user|customer):\s*", re.IGNORECASE)
 _ENDINGS = {
     "length": "its reply was cut off (finish reason length): raise `max_tokens`",
@@ -87,6 +91,10 @@ def _read(reply: ModelReply, may_stop: bool) -> Move:
     if reply.finish_reason in _ENDINGS:
         raise CaseError(_ENDINGS[reply.finish_reason])
     said = without_reasoning(reply.text)
+    if _REFUSAL.fullmatch(said.strip()):
+        raise CaseError(
+            "its model refused to play the part. Reword the goal, or use another `model`"
+        )
     reasons = set()
     for marker in _MARKER.finditer(said):
         reasons.add("goal_reached" if "goal" in marker.group().lower() else "gave_up")

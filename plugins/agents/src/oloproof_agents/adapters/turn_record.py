@@ -37,7 +37,9 @@ class RecordedCall:
     def fail(self, error: Any, outcome: Outcome = None) -> None:
         """The tool raised, or gave an error. Unless `outcome` is given, its words tell the end."""
         if isinstance(error, BaseException):
-            error = f"{type(error).__name__}: {error}".removesuffix(": ")
+            # One that asks the model to try again may wrap a timeout, after which nobody knows.
+            raised = filter(None, [error, error.__cause__ or error.__context__])
+            error = ", from ".join(f"{type(e).__name__}: {e}".removesuffix(": ") for e in raised)
         self.ending, self.outcome = Message("failure", as_words(_as_result(error))), outcome
 
     def hold(self) -> None:
