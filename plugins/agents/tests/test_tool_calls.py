@@ -349,3 +349,13 @@ def test_an_agent_that_quits_before_the_turn_that_tests_it_has_not_passed():
     rows = [{"input": {"turns": ["Hi", "Refund me"]}}]
     (case,) = evaluate(system=scripted(lambda _: reply), dataset=rows, evaluators=checks).cases()
     assert all("after turn 1 of 2" in each.missing for each in case.judgments.values())
+
+
+def test_an_expected_call_of_no_declared_tool_does_not_pass_as_a_lookup():
+    system = scripted(lambda _: "Done.", tools=["find", "refund"])
+    rows = [
+        {"input": {"turns": [name]}, "expected": {"calls": [{"name": name}]}}
+        for name in ("find", "pay_back")
+    ]
+    run = evaluate(system=system, dataset=rows, evaluators=[ToolCallsMatch(writes="refund")])
+    assert [case.missing for case in run.cases()] == [False, True]

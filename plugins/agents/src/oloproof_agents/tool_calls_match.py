@@ -21,6 +21,7 @@ from oloproof_agents.calls import (
 from oloproof_agents.differences import Comparer, shown
 from oloproof_agents.matchers import reads_values
 from oloproof_conversation import (
+    CONVERSATION,
     ToolCall,
     ToolCheck,
     is_named,
@@ -174,6 +175,10 @@ class ToolCallsMatch(ToolCheck):
             raise CaseError(f'"expected.calls": {error}') from None
         if expected is None:
             raise CaseError('give the evaluator its `calls`, or list them in "expected.calls"')
+        tools = case.artifacts[CONVERSATION].get("tools")
+        for call in expected if tools else ():
+            if call.name not in tools and not self._writes(call):  # It would pass as a lookup.
+                raise CaseError(f'"expected.calls" has "{call.name}", which is no declared tool')
         return self._comparable(expected), self._comparable(self._calls_made(case))
 
     def _expected_calls(self, case: CaseContext) -> list[Call] | None:
