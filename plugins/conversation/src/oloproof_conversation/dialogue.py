@@ -34,7 +34,6 @@ class Dialogue:
         self._send = send
         self._system = system
         self._tools = tools
-        self._calls: list[dict[str, Any]] = []
         self._opening_prompt = system
         self._instructions: str | None = None
         self._turns_with_usage = 0
@@ -65,7 +64,8 @@ class Dialogue:
             returned = await self._send(self._messages(), happened)
             seconds = system_time() - started
             asked = [each["asked"] for each in self.turns]
-            reply = read_reply(returned, happened, self._tools, self._calls, asked)
+            calls = [call for each in self.turns for call in each.get("tool_calls", ())]
+            reply = read_reply(returned, happened, self._tools, calls, asked)
         except BaseException as error:
             told_usage = self._keep_broken_turn(happened)
             if isinstance(error, Exception):
@@ -95,7 +95,6 @@ class Dialogue:
     def _keep(self, reply: Reply, happened: list[Message]) -> None:
         turn = self.turns[-1]
         turn.update(reply.turn)
-        self._calls += reply.tool_calls
         if reply.tools is not None:
             self._tools = tuple(dict.fromkeys([*(self._tools or ()), *reply.tools]))
         prompts = dict.fromkeys(each.value for each in happened if each.role == "system")

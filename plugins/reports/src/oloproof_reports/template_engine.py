@@ -28,8 +28,9 @@ def _spelled_out(value: Any) -> Any:
 
 def _name_of(run: Run) -> str:
     """Its system. Every recording has the same one, so that is called after its file."""
-    is_nameless = (run.system.name, run.system.version) == ("recording", "as read")
-    return f"recording ({PurePath(run.suite.source).name})" if is_nameless else str(run.system)
+    if run.system.is_recording:
+        return f"recording ({PurePath(run.suite.source).name})"
+    return str(run.system)
 
 
 def _link_to_cases(**parameters: Any) -> str:
