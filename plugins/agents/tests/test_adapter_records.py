@@ -2,143 +2,49 @@
 
 import asyncio
 import operator
-from collections import deque
 from typing import Annotated, TypedDict
 
 import agents
 import pydantic_ai
 import pytest
-from agents.testing import ScriptedModel, assistant_message, function_call
-from langchain.agents import create_agent, middleware
+from langchain.agents import middleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 from pydantic import BaseModel
 from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks, ProcessHistory
 from pydantic_ai.models.function import FunctionModel
 
 from oloproof import ConfigError, evaluate
 from oloproof.evaluators import ConversationCompleted, ToolsCalled
-from oloproof_agents import langgraph_chat, openai_agents_chat, pydantic_ai_chat
+from oloproof_agents import pydantic_ai_chat
 from oloproof_conversation import Conversation, scripted
-
-CANCEL, FIND = ("cancel", {"id": "B1"}), ("find", {"id": "B1"})
-BILLING = ("billing", {"input": "Cancel it."})
-RAN = []
+from plugins.agents.tests.scripted_agents import (
+    BILLING,
+    CANCEL,
+    FIND,
+    RAN,
+    answer,
+    as_a_subgraph,
+    calls_of,
+    cancel,
+    chat_for,
+    ends,
+    find,
+    graph,
+    graph_with_a_sub_agent,
+    play,
+    pydantic,
+    sdk,
+    sdk_with_an_agent_as_a_tool,
+)
 
 
 @pytest.fixture(autouse=True)
 def nothing_has_run():
     RAN.clear()
-
-
-def cancel(id: str) -> str:
-    """Cancel a booking."""
-    RAN.append(id)
-    if id == "slow":
-        raise TimeoutError
-    return f"{id} is cancelled."
-
-
-def find(id: str) -> dict:
-    """Find a booking."""
-    return {"city": "Kyoto"}
-
-
-class Outcome(BaseModel):
-    status: str
-
-
-# A model's step is a text, a call or a list of calls, and uses 10 tokens of input. An agent and
-# its sub-agent give their calls the same ids.
-
-
-def calls_in(step):
-    return [] if isinstance(step, str) else step if isinstance(step, list) else [step]
-
-
-class ChatModel(BaseChatModel):
-    steps: deque
-    _llm_type = property(lambda self: "scripted")
-
-    def bind_tools(self, *_, **__):
-        return self
-
-    def _generate(self, *_, **__):
-        step = self.steps.popleft()
-        calls = [
-            {"name": name, "args": args, "id": f"c{len(self.steps)}-{n}"}
-            for n, (name, args) in enumerate(calls_in(step))
-        ]
-        usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
-        message = AIMessage("" if calls else step, tool_calls=calls, usage_metadata=usage)
-        return ChatResult(generations=[ChatGeneration(message=message)])
-
-
-def graph(*steps, tools=(cancel, find), **options):
-    return create_agent(ChatModel(steps=deque(steps)), list(tools), **options)
-
-
-def sdk(*steps, tools=(cancel, find), name="desk", **options):
-    def items(at, step):
-        calls = [
-            function_call(*call, call_id=f"c{at}-{n}") for n, call in enumerate(calls_in(step))
-        ]
-        return calls or [assistant_message(step, item_id=f"m{at}")]
-
-    usage = agents.Usage(requests=1, input_tokens=10, output_tokens=1, total_tokens=11)
-    model = ScriptedModel([items(*each) for each in enumerate(steps)], default_usage=usage)
-    tools = [
-        agents.function_tool(t) if callable(t) and hasattr(t, "__code__") else t for t in tools
-    ]
-    return agents.Agent(name, model=model, tools=tools, **options)
-
-
-def pydantic(*steps, tools=(cancel, find), **options):
-    waiting = deque(steps)
-
-    def model(messages, info):
-        step = waiting.popleft()
-        calls = [
-            pydantic_ai.ToolCallPart(*call, f"c{len(waiting)}-{n}")
-            for n, call in enumerate(calls_in(step))
-        ]
-        usage = pydantic_ai.RequestUsage(input_tokens=10, output_tokens=1)
-        return pydantic_ai.ModelResponse(calls or [pydantic_ai.TextPart(step)], usage=usage)
-
-    return pydantic_ai.Agent(FunctionModel(model), tools=list(tools), **options)
-
-
-def chat_for(agent, **options):
-    if isinstance(agent, agents.Agent):
-        return openai_agents_chat(agent, **options)
-    is_pydantic = isinstance(agent, pydantic_ai.Agent)
-    return (pydantic_ai_chat if is_pydantic else langgraph_chat)(agent, **options)
-
-
-def play(agent, n_turns=1, **options):
-    case = {"input": {"turns": ["Cancel B1"] * n_turns}}
-    system = scripted(chat_for(agent, **options))
-    return evaluate(system=system, dataset=[case], evaluators=[ConversationCompleted()]).cases()[0]
-
-
-def calls_of(case):
-    return [call for turn in Conversation.of(case).turns for call in turn.tool_calls or ()]
-
-
-def ends(case):
-    return [(call.name, call.end) for call in calls_of(case)]
-
-
-def answer(agent, **options):
-    case = play(agent, **options)
-    assert case.error is None
-    return case.output["answer"]
 
 
 @pytest.mark.parametrize(
@@ -201,23 +107,6 @@ def test_nobody_knows_the_end_of_a_tool_that_was_running_when_its_turn_was_cance
     )
     (ending,) = [each for each in happened if each.role in ("result", "failure")]
     assert ending.outcome == "unknown" or "CancelledError" in ending.value
-
-
-def graph_with_a_sub_agent(**options):
-    clerk = graph(CANCEL, "Cancelled.", system_prompt="You are the clerk.", **options)
-
-    def billing(input: str) -> str:
-        """Ask the clerk."""
-        return clerk.invoke({"messages": [input]})["messages"][-1].text
-
-    return graph(BILLING, "Done.", tools=[billing], checkpointer=InMemorySaver())
-
-
-def sdk_with_an_agent_as_a_tool(tools=(cancel,), **options):
-    clerk = sdk(
-        CANCEL, "Cancelled.", name="billing", tools=tools, instructions="You are the clerk."
-    )
-    return sdk(BILLING, "Done.", tools=[clerk.as_tool("billing", "Ask the clerk.", **options)])
 
 
 def sdk_with_a_streamed_agent():
@@ -392,6 +281,20 @@ def test_nobody_knows_the_end_of_a_tool_that_its_framework_gave_up_on():
         assert ends(play(agent)) == [("cancel", "unknown")]
 
 
+def test_a_timeout_that_a_tool_wraps_leaves_the_call_s_end_unknown():
+    def refund():
+        raise pydantic_ai.ModelRetry("Please try again") from TimeoutError()
+
+    def model(messages, info):
+        call, text = pydantic_ai.ToolCallPart("refund", {}), pydantic_ai.TextPart("Sorry.")
+        return pydantic_ai.ModelResponse([text if messages[1:] else call])
+
+    system = scripted(pydantic_ai_chat(pydantic_ai.Agent(FunctionModel(model), tools=[refund])))
+    script = [{"input": {"turns": ["Refund me."]}}]
+    (case,) = evaluate(system=system, dataset=script, evaluators=[ConversationCompleted()]).cases()
+    assert [call.end for call in Conversation.of(case).turns[0].tool_calls] == ["unknown"]
+
+
 def test_each_try_of_a_tool_that_middleware_retries_is_a_call():
     retry = middleware.ToolRetryMiddleware(max_retries=1, initial_delay=0, jitter=False)
     case = play(graph(("cancel", {"id": "slow"}), "Done.", middleware=[retry]))
@@ -481,11 +384,6 @@ def test_a_graph_that_runs_its_tools_itself_has_each_call_recorded_once(run_tool
     assert [turn.answer for turn in Conversation.of(case).turns] == ["On it.\n\nDone."] * 2
 
 
-def as_a_subgraph(inner):
-    builder = StateGraph(MessagesState).add_node("billing", inner).add_edge(START, "billing")
-    return builder.compile(checkpointer=InMemorySaver())
-
-
 def test_a_subgraphs_calls_are_recorded_once_and_its_instructions_count():
     case = play(as_a_subgraph(graph(CANCEL, "Done.", "Bye.", system_prompt="Be kind.")), n_turns=2)
     assert [(call.agent, call.end) for call in calls_of(case)] == [("billing", "succeeded")]
@@ -522,6 +420,10 @@ def test_a_tools_result_that_ends_the_run_is_the_answer():
     assert answer(sdk(CANCEL, tool_use_behavior="stop_on_first_tool")) == "B1 is cancelled."
 
 
+class Outcome(BaseModel):
+    status: str
+
+
 DONE = {"status": "done"}
 
 
@@ -544,142 +446,3 @@ def test_a_structured_output_is_the_answer_and_no_call(make):
 def test_an_output_function_is_a_call_since_it_may_act():
     case = play(pydantic(("final_result", {"id": "B1"}), tools=[], output_type=cancel))
     assert (case.output["answer"], ends(case)) == ("B1 is cancelled.", [("cancel", "succeeded")])
-
-
-# Approvals
-
-TWO = [CANCEL, ("cancel", {"id": "B2"})]
-
-
-def reviewed_graph(*steps, **options):
-    review = middleware.HumanInTheLoopMiddleware({"cancel": True}, **options)
-    return graph(*steps, middleware=[review], checkpointer=InMemorySaver())
-
-
-def graph_reviewed_per_call(*steps):
-    return reviewed_graph(*steps, interrupt_mode="per_call")
-
-
-def reviewed_sdk(*steps):
-    return sdk(*steps, tools=[agents.function_tool(cancel, needs_approval=True)])
-
-
-def reviewed_pydantic(*steps):
-    tools = [pydantic_ai.Tool(cancel, requires_approval=True)]
-    return pydantic(*steps, tools=tools, output_type=[str, pydantic_ai.DeferredToolRequests])
-
-
-def graph_with_a_breakpoint(*steps):
-    return graph(*steps, interrupt_before=["tools"], checkpointer=InMemorySaver())
-
-
-def subgraph_with_a_breakpoint(*steps):
-    return as_a_subgraph(graph(*steps, interrupt_before=["tools"]))
-
-
-CALL_BY_CALL = [reviewed_graph, graph_reviewed_per_call, reviewed_sdk, reviewed_pydantic]
-PAUSING = [*CALL_BY_CALL, graph_with_a_breakpoint, subgraph_with_a_breakpoint]
-
-
-@pytest.mark.parametrize("make", PAUSING)
-def test_a_pause_that_nobody_answers_is_an_error_and_its_call_never_ran(make):
-    case = play(make(CANCEL, "Done."))
-    assert "`approve`" in case.error
-    assert (ends(case), RAN) == ([("cancel", "never_ran")], [])
-
-
-@pytest.mark.parametrize("make", PAUSING)
-@pytest.mark.parametrize(("approve", "end"), [(True, "succeeded"), (False, "never_ran")])
-def test_a_pause_is_answered_and_the_conversation_goes_on(make, approve, end):
-    case = play(make(CANCEL, "Done.", "Bye."), n_turns=2, approve=approve)
-    assert (case.error, ends(case), bool(RAN)) == (None, [("cancel", end)], approve)
-    assert [turn.answer for turn in Conversation.of(case).turns] == ["Done.", "Bye."]
-    assert case.measurements["input_tokens"] == 30
-
-
-@pytest.mark.parametrize("make", CALL_BY_CALL)
-def test_a_function_answers_for_each_call(make):
-    case = play(make(TWO, "Done."), approve=lambda call: call["arguments"]["id"] == "B2")
-    assert (ends(case), RAN) == ([("cancel", "never_ran"), ("cancel", "succeeded")], ["B2"])
-
-
-@pytest.mark.parametrize(("approve", "end"), [(True, "succeeded"), (False, "never_ran")])
-def test_a_sub_agents_pause_is_answered(approve, end):
-    review = middleware.HumanInTheLoopMiddleware({"cancel": True})
-    for agent in (
-        graph_with_a_sub_agent(middleware=[review]),
-        sdk_with_an_agent_as_a_tool([agents.function_tool(cancel, needs_approval=True)]),
-    ):
-        case = play(agent, approve=approve)
-        assert ends(case) == [("billing", "succeeded"), ("cancel", end)]
-        assert case.measurements["input_tokens"] == 40
-
-
-def test_an_approved_tool_acts_on_the_cases_own_environment():
-    def cancel(context: agents.RunContextWrapper, id: str) -> str:
-        context.context.append(id)
-        return "ok"
-
-    agent = sdk(CANCEL, "Done.", tools=[agents.function_tool(cancel, needs_approval=True)])
-    system = scripted(openai_agents_chat(agent, approve=True), environment=lambda input: RAN)
-    evaluate(
-        system=system, dataset=[{"input": {"turns": ["a"]}}], evaluators=[ConversationCompleted()]
-    )
-    assert RAN == ["B1"]
-
-
-@pytest.mark.parametrize(("approve", "end"), [(True, "succeeded"), (False, "never_ran")])
-def test_a_call_that_the_models_server_runs_once_approved_is_one_call(approve, end):
-    from openai.types.responses.response_output_item import McpApprovalRequest, McpCall
-
-    call = {"name": "cancel", "arguments": '{"id": "B1"}', "server_label": "hotel"}
-    asked = McpApprovalRequest(id="r1", type="mcp_approval_request", **call)
-    made = McpCall(id="c1", type="mcp_call", approval_request_id="r1", output="ok", **call)
-    model = ScriptedModel([[asked], [*[made] * approve, assistant_message("Done.")]])
-    config = {"type": "mcp", "server_label": "hotel", "require_approval": "always"}
-    agent = agents.Agent("desk", model=model, tools=[agents.HostedMCPTool(config)])
-    case = play(agent, approve=approve)
-    assert (ends(case), case.output["answer"]) == ([("cancel", end)], "Done.")
-
-
-@pytest.mark.parametrize(("approve", "end"), [(True, "succeeded"), (False, "never_ran")])
-def test_a_shell_call_that_needs_approval(approve, end):
-    from openai.types.responses import ResponseFunctionShellToolCall as ShellCall
-
-    call = ShellCall(
-        id="s", call_id="c", type="shell_call", status="completed", action={"commands": ["ls"]}
-    )
-    shell = agents.ShellTool(executor=lambda request: "a.txt", needs_approval=True)
-    model = ScriptedModel([[call], [assistant_message("Done.")]])
-    case = play(agents.Agent("desk", model=model, tools=[shell]), approve=approve)
-    assert (ends(case), Conversation.of(case).tools) == ([("shell_call", end)], ("shell_call",))
-
-
-def test_an_interrupt_of_the_graphs_own_gets_whatever_the_function_returns():
-    def cancel(id: str) -> str:
-        """Cancel a booking."""
-        return f"They said {interrupt('May I?')}."
-
-    agent = graph(CANCEL, "Done.", tools=[cancel], checkpointer=InMemorySaver())
-    (call,) = calls_of(play(agent, approve=lambda call: f"yes to {call['name']}"))
-    assert call.result == "They said yes to cancel."
-
-
-@pytest.mark.parametrize("returned", [None, "no"])
-def test_a_function_that_gives_no_yes_or_no_approves_nothing(returned):
-    case = play(reviewed_pydantic(CANCEL, "Done."), approve=lambda call: returned)
-    assert ("True or False" in case.error, RAN) == (True, [])
-
-
-def test_a_timeout_that_a_tool_wraps_leaves_the_call_s_end_unknown():
-    def refund():
-        raise pydantic_ai.ModelRetry("Please try again") from TimeoutError()
-
-    def model(messages, info):
-        call, text = pydantic_ai.ToolCallPart("refund", {}), pydantic_ai.TextPart("Sorry.")
-        return pydantic_ai.ModelResponse([text if messages[1:] else call])
-
-    system = scripted(pydantic_ai_chat(pydantic_ai.Agent(FunctionModel(model), tools=[refund])))
-    script = [{"input": {"turns": ["Refund me."]}}]
-    (case,) = evaluate(system=system, dataset=script, evaluators=[ConversationCompleted()]).cases()
-    assert [call.end for call in Conversation.of(case).turns[0].tool_calls] == ["unknown"]
