@@ -20,6 +20,7 @@ from oloproof import (
     TransientError,
     current_case,
     evaluate,
+    evaluate_comparison,
     load_run,
     system,
 )
@@ -234,6 +235,25 @@ def test_retries_and_fatal_errors_work_on_a_worker(remote):
 
     assert (result.exit_code, result.stop_reason) == (5, "the key was refused")
     assert result.metrics["exact_match"].n_observed == 2
+
+
+def test_max_broken_tries_its_suspects_again_on_a_worker(remote):
+    client = os.getpid()
+
+    def bot(n):
+        is_wrong = n == 3 or (n, current_case().repeat) == (5, 1)
+        return None if is_wrong and os.getpid() != client else n
+
+    both = evaluate_comparison(
+        candidate=bot,
+        baseline=run(bot, n=20, repeats=5),
+        dataset=[{"id": f"c{i}", "input": i, "expected": i} for i in range(20)],
+        evaluators=[ExactMatch()],
+        policy={"rules": [{"id": "nothing-broke", "metric": "exact_match", "max_broken": 0}]},
+        executor=remote,
+    )
+    broken = [line for line in both.gate.decisions[0].remarks if " broke" in line]
+    assert (both.exit_code, broken) == (1, ["c3 broke: it passed 5 of 5 before, and 0 of 12 now."])
 
 
 def test_an_async_system_keeps_one_event_loop_on_a_worker(remote):
