@@ -130,7 +130,7 @@ def check_nothing_is_forgotten(run: StoredRun, judge: EvaluatorInfo, bars: Bars)
     if last and fell_short and _has_lost_runs(run.store, last):
         raise ConfigError(
             "this judge fell short on runs that are not in this store. To measure it without "
-            "them, name the runs to use with `oloproof evaluators validate --run`."
+            "them, name the runs to use in a terminal: `oloproof evaluators validate --run RUN`."
         )
 
 
