@@ -40,7 +40,7 @@ class ToolCallsMatch(ToolCheck):
         writes: Names or patterns of the tools that change something. Only they are compared.
         failed_calls: "ignore" leaves out a call that failed or never ran, and "count" compares it.
         error_pattern: A regular expression that marks a call's result as an error. By default,
-            one is if it begins with "Error:", or is an object with an `error`.
+            one is if it reads as one, such as "Error: ...", a traceback or `{"ok": false}`.
         arguments: "exact"; "subset", which allows more keys at any depth; or "ignore".
         ignore_arguments: Arguments to leave out, each as "tool.argument".
         ordered: Whether the calls must come in the expected order.
